@@ -1,0 +1,1 @@
+"""Analyses: each runs queries on a ledger and returns one result."""

@@ -1,0 +1,124 @@
+"""The caveats that go with a ledger's figures."""
+
+import filecmp
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from cachecost.amounts import counted
+from cachecost.catalog.lookup import Catalog
+from cachecost.catalog.rate_table import unknown_modifiers
+from cachecost.records import UNKNOWN_MODEL
+from cachecost.results.common import Input, Notice
+from cachecost.store.database import Row
+from cachecost.store.ledger import Ledger
+from cachecost.store.pricing import price_key
+
+EXAMPLES = 5
+_COUNTED = {
+    "unrecorded_requests": (
+        "cache_not_recorded",
+        "{} recorded no cache counts: priced as uncached, and left out of the shares.",
+    ),
+    "assumed_write_requests": (
+        "writes_assumed",
+        "{} went to a model that bills cache writes unasked, with no write count: unread tokens are priced as writes.",
+    ),
+    "undiscounted_requests": (
+        "no_read_rate",
+        "{} read from the cache of a model with no known read rate: priced at the input rate. Give one with --prices.",
+    ),
+    "keep_alive_requests": (
+        "keep_alive_pings",
+        "{} only kept the cache warm: in the cost, but not in the shares or the cost with no reuse.",
+    ),
+    "undated_requests": ("undated_requests", "{} had no timestamp: counted, at today's prices."),
+}
+
+
+def price_yaml(names: Iterable[str]) -> str:
+    """A price file to fill in. It does not load until its rates are numbers."""
+    entries = (f"  {json.dumps(name)}: {{input: RATE, read: RATE, output: RATE}}" for name in names)
+    return "\n".join(["models:  # USD per million tokens", *entries])
+
+
+def input_notices(ledger: Ledger, read: Input, undated_left_out: int) -> Iterator[Notice]:
+    """What happened while reading."""
+    if read.demo:
+        yield Notice("demo", "This is the demo: a synthetic ledger, played through a simulated cache.")
+    if read.rejected_rows:
+        examples = (f"\n  {row.source}:{row.line}: {row.reason}" for row in ledger.rejected_rows(EXAMPLES))
+        yield Notice(
+            "rejected_rows",
+            f"Skipped {read.rejected_rows:,} of {counted(read.seen_rows, 'row')}:{''.join(examples)}",
+        )
+    if skipped := [each.file.label for each in ledger.files if not each.segment and each.notes]:
+        names = ", ".join(skipped[:EXAMPLES]) + (", ..." if len(skipped) > EXAMPLES else "")
+        yield Notice("skipped_files", f"Found no usage in {counted(len(skipped), 'file')}: {names}")
+    notes = [f"{each.name}: {note}" for each in ledger.files if each.segment for note in each.notes]
+    for note in notes[:EXAMPLES]:
+        yield Notice("reading", note)
+    if read.duplicate_rows == 0:
+        yield from _copied_files(ledger)
+    if undated_left_out:
+        yield Notice(
+            "undated_requests",
+            f"{counted(undated_left_out, 'request')} had no timestamp: left out of the window.",
+        )
+
+
+def _copied_files(ledger: Ledger) -> Iterator[Notice]:
+    """Rows without ids are all distinct, so a copy of a file doubles them."""
+    by_size = defaultdict(list)
+    has_rows = {row["source"] for row in ledger.source_counts}
+    for each in ledger.files:
+        if each.name in has_rows:
+            by_size[each.file.size_bytes].append(each.file)
+    for one, other, *_ in (files for files in by_size.values() if len(files) > 1):
+        if one.path != other.path and filecmp.cmp(one.path, other.path, shallow=False):
+            yield Notice(
+                "copied_file",
+                f"{one.label} and {other.label} are identical and have no request ids: both count.",
+            )
+            return
+
+
+def pricing_notices(catalog: Catalog, caveats: list[Row]) -> Iterator[Notice]:
+    """What the dollars leave out or assume, from the rows of `reports/caveats.sql`."""
+    unpriced: Counter[str] = Counter()
+    unknown: Counter[str] = Counter()
+    for row in caveats:
+        key = price_key(row)
+        if model := catalog.resolve(key.model, key.provider):
+            unknown.update(
+                {f"{name} {value}": row["requests"] for name, value in unknown_modifiers(key, model)}
+            )
+        else:
+            unpriced[key.model] += row["unpriced_requests"]
+    if nameless := unpriced.pop(UNKNOWN_MODEL, 0):
+        yield Notice(
+            "unpriced_model",
+            f"{counted(nameless, 'request')} named no model: tokens count, dollars do not. Try --default-model NAME.",
+        )
+    if unpriced:
+        yield Notice(
+            "unpriced_model",
+            f"No price is known for {counted(unpriced.total(), 'request')}: tokens count, dollars do not."
+            f" Fill this in and give it with --prices FILE:\n{price_yaml(name for name, _ in unpriced.most_common(20))}",
+        )
+    if unknown:
+        listed = ", ".join(
+            f"{name} ({counted(number, 'request')})" for name, number in unknown.most_common(EXAMPLES)
+        )
+        yield Notice(
+            "unknown_multiplier", f"No multiplier is known for {listed}: priced at the standard rate."
+        )
+    for column, (code, message) in _COUNTED.items():
+        if number := sum(row[column] for row in caveats):
+            yield Notice(code, message.format(counted(number, "request")))
+    if buckets := sum(row["buckets"] for row in caveats):
+        yield Notice(
+            "totals_only",
+            f"{counted(buckets, 'row')} held totals, not single requests. They are in the tokens, the share and the"
+            " costs, but cannot give requests that reused 99% or more, large requests or misses.",
+        )

@@ -1,0 +1,115 @@
+"""What every analysis first needs to know: the window, what was read, the totals and the caveats."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from cachecost.analysis.notices import input_notices, pricing_notices
+from cachecost.errors import CachecostError
+from cachecost.results.common import GroupKey, Input, Notice, Period
+from cachecost.store.database import Row
+from cachecost.store.ledger import Ledger
+
+T = TypeVar("T", bound=msgspec.Struct)
+LARGE_TOKENS = 100_000
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`total`, `groups` and `days` are rows of `reports/totals.sql`; `caveats` of `reports/caveats.sql`."""
+
+    window: Period
+    input: Input
+    notices: list[Notice]
+    total: Row
+    groups: list[Row]
+    days: list[Row]
+    caveats: list[Row]
+
+
+def build(kind: type[T], row: Row, **given: Any) -> T:
+    """A result from the row's columns of the same names."""
+    return kind(
+        **{name: row[name] for name in kind.__struct_fields__ if name in row and name not in given}, **given
+    )
+
+
+def group_key(ledger: Ledger, row: Row) -> GroupKey:
+    return dict(zip(ledger.selection.by, row["group_key"], strict=True))
+
+
+def overview(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Overview:
+    """The overview of the selected requests. Raises when there are none."""
+    coverage = ledger.gathered("reports/coverage")
+    read = read_counts(ledger, coverage)
+    _require_requests(ledger, coverage, read)
+    ledger.gather("reports/sums", large_tokens=large_tokens)
+    totals = ledger.database.rows("reports/totals")
+    caveats = ledger.database.rows("reports/caveats")
+    days = [row for row in totals if row["level"] == "day" and row["day"]]
+    window = ledger.selection.window
+    first, last = window.days(
+        _extreme(min, coverage, "first_selected_time"), _extreme(max, coverage, "last_selected_time")
+    )
+    period = Period(
+        first, last, (last - first).days + 1 if first and last else None, len(days) or None, window.zone.key
+    )
+    left_out = sum(row["undated_rows"] for row in coverage) if window.bounded else 0
+    return Overview(
+        window=period,
+        input=read,
+        notices=[*input_notices(ledger, read, left_out), *pricing_notices(ledger.catalog, caveats)],
+        total=totals[0],
+        groups=[row for row in totals if row["level"] == "group"],
+        days=days,
+        caveats=caveats,
+    )
+
+
+def read_counts(ledger: Ledger, coverage: list[Row]) -> Input:
+    """What was read, from the rows of `reports/coverage.sql`."""
+    seen, rejected = (
+        sum(row[name] for row in ledger.source_counts) for name in ("seen_rows", "rejected_rows")
+    )
+    loaded = sum(row["loaded_rows"] for row in coverage)
+    files = sum(bool(each.segment) for each in ledger.files)
+    return Input(files, seen, loaded, seen - rejected - loaded, rejected, ledger.demo)
+
+
+def _extreme(pick: Any, coverage: list[Row], name: str) -> Any:
+    return pick((row[name] for row in coverage if row[name]), default=None)
+
+
+def _require_requests(ledger: Ledger, coverage: list[Row], read: Input) -> None:
+    if read.rejected_rows and not read.loaded_rows:
+        examples = [f"{row.source}:{row.line}: {row.reason}" for row in ledger.rejected_rows(3)]
+        raise CachecostError(
+            f"no request could be read: all {read.seen_rows:,} rows were rejected", "\n".join(examples)
+        )
+    if not read.loaded_rows:
+        filtered = any(each.file.options.only for each in ledger.files)
+        raise CachecostError(
+            f"no request with token counts was found in {read.files:,} file{'s' * (read.files != 1)}",
+            "No row passed the --only filter."
+            if filtered
+            else "Name a ledger that has usage, or try --demo.",
+        )
+    window = ledger.selection.window
+    if not any(row["rows_in_window"] for row in coverage):
+        first, last = _extreme(min, coverage, "first_time"), _extreme(max, coverage, "last_time")
+        start, end = window.days(None, None)
+        asked = " ".join(f"{word} {day}" for word, day in (("from", start), ("to", end)) if day)
+        raise CachecostError(
+            f"no requests {asked} ({window.zone.key})",
+            f"The ledger covers {window.day_of(first)} to {window.day_of(last)}."
+            f" Try --until {window.day_of(last)}, or leave out the window options."
+            if first
+            else "No request in the ledger has a timestamp. Leave out the window options, or give --map timestamp=COLUMN.",
+        )
+    if not any(row["selected_rows"] for row in coverage):
+        filters = ledger.selection.where
+        wanted = " and ".join(f"{name}={' or '.join(values)}" for name, values in filters.items())
+        raise CachecostError(
+            f"no request has {wanted}", f"See the values with `cachecost report --by {next(iter(filters))}`."
+        )

@@ -1,0 +1,38 @@
+"""What the cache saved."""
+
+from cachecost.analysis.overview import LARGE_TOKENS, build, group_key, overview
+from cachecost.results.report import Day, Group, Large, Report, Totals
+from cachecost.store.ledger import Ledger
+
+
+def summarize(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Report:
+    """The report on the selected requests."""
+    seen = overview(ledger, large_tokens)
+    total = seen.total
+    only_buckets = total["row_count"] == sum(row["buckets"] for row in seen.caveats)
+    large = Large(
+        threshold_tokens=large_tokens,
+        requests=None if only_buckets else total["large_requests"],
+        cost_share=None if only_buckets else total["large_cost_share"],
+        near_full_share=total["large_near_full_share"],
+        **(_percentiles(ledger, large_tokens) if total["large_measured_requests"] else {}),
+    )
+    return Report(
+        notices=seen.notices,
+        window=seen.window,
+        totals=build(Totals, total),
+        large=large,
+        groups=[build(Group, row, key=group_key(ledger, row)) for row in seen.groups],
+        days=[build(Day, row) for row in seen.days],
+        input=seen.input,
+    )
+
+
+def _percentiles(ledger: Ledger, large_tokens: int) -> dict[str, float]:
+    """Exact percentiles in two passes: the first finds the steps that hold them, the second looks inside."""
+    bins: list[float] = []
+    for _ in range(2):
+        ledger.gather("reports/large_reuse_counts", large_tokens=large_tokens, bins=bins)
+        rows = ledger.database.rows("reports/large_percentiles")
+        bins = [step for row in rows for step in row["bins"]]
+    return {f"reuse_p{row['percent']}": row["share"] for row in rows}

@@ -1,0 +1,170 @@
+# Cache rules and corrections, laid over genai-prices. The schema is in docs/prices.md.
+# Rates are USD per million tokens. "Second-hand" marks a figure that no provider's page confirmed.
+checked: 2026-12-25
+
+# The last day on which each release of genai-prices was known to be the newest.
+genai_prices: {0.4.0: 2026-12-25}
+
+# Later families override earlier ones.
+families:
+  - match: ^claude-
+    lifetime: 5m
+    minimum_tokens: 1024
+    write_factors: {5m: 1.25, 1h: 2}
+    multipliers: {service_tier: {batch: 0.5}, region: {us: 1, regional: 1}}
+    source: platform.claude.com/docs/en/build-with-claude/prompt-caching
+  # Bedrock and Vertex charge more outside their global endpoints from Claude 4.5 on; Anthropic's own
+  # US-only inference does from 4.6 on.
+  - match: ^claude-[a-z]+-(4-[5-9]|[5-9])
+    multipliers: {region: {regional: 1.1}}
+  - match: ^claude-[a-z]+-(4-[6-9]|[5-9])
+    multipliers: {region: {us: 1.1}}
+  - match: ^claude-(opus-(4-8|5|5-5|5-6)|fable-5-2)$
+    multipliers: {speed: {fast: 2}}
+  - {match: ^claude-opus-4-7$, provider: aws, minimum_tokens: 4096}
+
+  # Before GPT-5.6 no lifetime is promised, and hits stop at fixed intervals of up to 2,048 tokens.
+  - match: ^(gpt-|o[134]|codex|chatgpt)
+    minimum_tokens: 1024
+    block_tokens: 2176
+    multipliers: {service_tier: {batch: 0.5, flex: 0.5}}
+    source: developers.openai.com/api/docs/guides/prompt-caching
+  - match: ^gpt-(5\.[4-9]|[6-9])
+    multipliers: {region: {us: 1.1, eu: 1.1, regional: 1.1, fedramp: 1.1}}
+  - match: ^gpt-(5[.-][6-9]|[6-9])
+    lifetime: 30m
+    writes_unasked: true
+    write_factors: {30m: 1.25, 12h: 2.5}
+    multipliers: {service_tier: {priority: 2, fast: 2, 2h: 0.7, 8h: 0.6}, speed: {fast: 2}}
+  - match: ^gpt-6\.1-sol$
+    provider: azure
+    multipliers: {region: {us: 1.1, eu: 1.2, apac: 1.2}}
+
+  # Google does not publish the step in which hits grow; it is taken to be the minimum.
+  - match: ^gemini-
+    minimum_tokens: 4096
+    block_tokens: 4096
+    multipliers: {service_tier: {batch: 0.5, flex: 0.5, priority: 1.8}}
+    source: ai.google.dev/gemini-api/docs/caching
+  - {match: ^gemini-2, minimum_tokens: 2048, block_tokens: 2048}
+
+  - {match: ^deepseek-, minimum_tokens: 64, block_tokens: 256, source: api-docs.deepseek.com/guides/kv_cache}
+  - match: ^grok-
+    multipliers: {service_tier: {priority: 2}, region: {us: 1.1}}
+    source: docs.x.ai/developers/pricing; priority second-hand
+  - {match: ^(mi|code|dev|magi|mini)stral, minimum_tokens: 64, block_tokens: 64}
+  - match: ^kimi-k3
+    provider: moonshotai
+    lifetime: 5m
+    source: forum.moonshot.ai, context caching announcement
+  - match: ^nova-
+    provider: aws
+    lifetime: 5m
+    minimum_tokens: 1024
+    source: docs.aws.amazon.com/bedrock/latest/userguide/prompt-caching.html
+
+models:
+  # Claude is listed in full, as genai-prices lacks the newest models and some dated rates. Write rates
+  # come from the family above.
+  claude-opus-5-6:
+    {input: 4, read: 0.20, output: 20, minimum_tokens: 512,
+     source: "Anthropic's model page; cache rates second-hand; output and minimum assumed as Opus 5.5"}
+  claude-sonnet-5-6:
+    {input: 2, read: 0.10, output: 10, minimum_tokens: 512,
+     source: "Anthropic's model page; read second-hand; writes, output and minimum assumed as Sonnet 5.5"}
+  claude-fable-5-2: &fable-5-2
+    {input: 8, read: 0.20, output: 40, minimum_tokens: 512,
+     source: &anthropic platform.claude.com/docs/en/about-claude/pricing}
+  claude-mythos-5-2: *fable-5-2
+  claude-fable-5-1: &fable-5-1 {input: 10, read: 0.25, output: 50, minimum_tokens: 512, source: *anthropic}
+  claude-mythos-5-1: *fable-5-1
+  claude-fable-5: &fable-5 {input: 10, read: 1, output: 50, minimum_tokens: 512, source: *anthropic}
+  claude-mythos-5: *fable-5
+  claude-opus-5-5: {input: 4, read: 0.20, output: 20, minimum_tokens: 512, source: *anthropic}
+  claude-opus-5: {input: 5, read: 0.50, output: 25, minimum_tokens: 512, source: *anthropic}
+  claude-opus-4-8: {input: 5, read: 0.50, output: 25, source: *anthropic}
+  claude-opus-4-7: {input: 5, read: 0.50, output: 25, minimum_tokens: 2048, source: *anthropic}
+  claude-opus-4-6:
+    input: 5
+    read: 0.50
+    output: 25
+    minimum_tokens: 4096
+    tiers: [{above: 200000, input: 10, output: 37.50}]
+    changes: [{since: 2026-03-13, tiers: []}]
+    source: *anthropic
+  claude-opus-4-5: {input: 5, read: 0.50, output: 25, minimum_tokens: 4096, source: *anthropic}
+  claude-opus-4-1: &opus-4 {input: 15, read: 1.50, output: 75, source: *anthropic}
+  claude-opus-4: *opus-4
+  claude-sonnet-5-5:
+    input: 2
+    read: 0.20
+    output: 10
+    minimum_tokens: 512
+    changes: [{since: 2026-10-07, read: 0.10}]
+    source: "platform.claude.com/docs/en/about-claude/pricing; date of the read cut second-hand"
+  claude-sonnet-5: {input: 2, read: 0.20, output: 10, source: *anthropic}
+  claude-sonnet-4-6:
+    input: 3
+    read: 0.30
+    output: 15
+    tiers: &sonnet-long [{above: 200000, input: 6, output: 22.50}]
+    changes: [{since: 2026-03-13, tiers: []}]
+    source: *anthropic
+  claude-sonnet-4-5: &sonnet-4 {input: 3, read: 0.30, output: 15, tiers: *sonnet-long, source: *anthropic}
+  claude-sonnet-4: *sonnet-4
+  claude-sonnet-3-7: &sonnet-3 {input: 3, read: 0.30, output: 15, source: *anthropic}
+  claude-sonnet-3-5: *sonnet-3
+  claude-haiku-5-5:
+    input: 0.10
+    read: 0.01
+    output: 0.50
+    minimum_tokens: 512
+    tiers: [{above: 100000, input: 0.50, output: 2.50}]
+    source: *anthropic
+  claude-haiku-4-5: {input: 1, read: 0.10, output: 5, minimum_tokens: 4096, source: *anthropic}
+  claude-haiku-3-5: {input: 0.80, read: 0.08, output: 4, minimum_tokens: 2048, source: *anthropic}
+  claude-haiku-3:
+    {input: 0.25, read: 0.03, write: {5m: 0.30, 1h: 0.50}, output: 1.25, minimum_tokens: 2048, source: *anthropic}
+  claude-opus-3: *opus-4
+
+  # genai-prices cannot combine a date with a time of day, so it charges DeepSeek's peak rate at weekends
+  # and before the peak existed. Holidays are China's public ones that fall on a weekday.
+  deepseek-v4-pro:
+    providers: [deepseek]
+    input: 0.435
+    read: 0.003625
+    output: 0.87
+    changes:
+      - since: 2026-08-16T16:00:00Z
+        input: 1.32
+        read: 0.044
+        output: 3.96
+        schedule: &every-day {peak: &peak ["01:00-04:00", "06:00-10:00"], off_peak: 0.5}
+      - since: 2026-08-23
+        schedule: &working-days
+          peak: *peak
+          off_peak: 0.5
+          weekends_off_peak: true
+          holidays: [2026-09-25, 2026-10-01, 2026-10-02, 2026-10-05, 2026-10-06, 2026-10-07, 2027-01-01]
+    source: &deepseek api-docs.deepseek.com/quick_start/pricing; weekends and holidays second-hand
+  deepseek-v4-flash:
+    providers: [deepseek]
+    input: 0.14
+    read: 0.0028
+    output: 0.28
+    changes:
+      - {since: 2026-08-16T16:00:00Z, input: 0.44, read: 0.014, output: 1.32, schedule: *every-day}
+      - {since: 2026-08-23, schedule: *working-days}
+      - {since: 2026-09-10, input: 0.30, read: 0.006, output: 1.20}
+    source: *deepseek
+  deepseek-flash:
+    {providers: [deepseek], input: 0.30, read: 0.006, output: 1.20, schedule: *working-days, source: *deepseek}
+
+  qwen4-max:
+    providers: [alibaba]
+    input: 1.50
+    read: 0.075
+    write: {5m: 1.875, 1h: 3}
+    lifetime: 5m
+    minimum_tokens: 1024
+    source: LiteLLM's price list (second-hand); explicit caching

@@ -1,0 +1,137 @@
+"""From a logged name to a model, through the three layers of the catalog."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from cachecost.catalog.names import ModelName, bare_model, parse_name
+from cachecost.catalog.prices import Model, Origin, Period, with_prices, with_rules
+from cachecost.catalog.schema import HINT, Entry, Family, PriceFile, read_price_file
+from cachecost.errors import CachecostError
+from cachecost.resources import PACKAGE
+
+
+@cache
+def _bundled() -> PriceFile:
+    return read_price_file(PACKAGE / "catalog" / "bundled.yaml", "bundled catalog", trusted=True)
+
+
+class Catalog:
+    """The user's price file, if any, over the bundled one, over genai-prices."""
+
+    def __init__(self, user_file: Path | None = None) -> None:
+        self.bundled = _bundled()
+        self.user = read_price_file(user_file, str(user_file)) if user_file else None
+        self._resolved: dict[ModelName, Model | None] = {}
+
+    def listed_names(self) -> list[str]:
+        """The models that the YAML files name."""
+        files = filter(None, (self.user, self.bundled))
+        return list(dict.fromkeys(name for file in files for name, _ in file.models.values()))
+
+    def resolve(self, model: str, provider: str | None = None) -> Model | None:
+        """The model that a logged name stands for, or None when no layer prices it."""
+        name = parse_name(model, provider)
+        if name not in self._resolved:
+            self._resolved[name] = self._resolve(name)
+        return self._resolved[name]
+
+    def _resolve(self, name: ModelName) -> Model | None:
+        own = _entry(self.user, name) if self.user else None
+        bundled = _entry(self.bundled, name)
+        if bundled and bundled[1].providers and name.provider not in (None, *bundled[1].providers):
+            bundled = None
+        complete = own and None not in (own[1].input, own[1].read, own[1].output)
+        model = Model(bundled[0] if bundled else name.stem)
+        # Importing genai-prices takes a quarter of a second, so it waits until a name needs it.
+        if not complete and not (bundled and bundled[1].input is not None):
+            model = self._from_library(name) or model
+        model = _laid_over(model, self.bundled, bundled, name)
+        if self.user:
+            own = own or self.user.models.get(model.name.lower())
+            model = _laid_over(model, self.user, own, name)
+        if own and not model.periods:
+            raise CachecostError(f"{self.user and self.user.label}: model {own[0]} has no input rate", HINT)
+        if own and own[1].input is not None:
+            model = self._with_family_multipliers(model, name)
+        return model if model.periods else None
+
+    def _from_library(self, name: ModelName) -> Model | None:
+        from cachecost.catalog import library
+
+        model = library.find_model(name)
+        checked = self.bundled.genai_prices.get(library.VERSION)
+        origin = model and Origin(f"genai-prices {library.VERSION}", "prices", model.provider, checked)
+        return replace(model, origins=(origin,)) if model and origin else None
+
+    def _with_family_multipliers(self, model: Model, name: ModelName) -> Model:
+        """A negotiated price keeps its provider's batch, speed and region multipliers."""
+        for family in reversed(_families(self.bundled, model, name)):
+            model = replace(
+                model, periods=_with_defaults(model.periods, Entry(multipliers=family.multipliers))
+            )
+        return model
+
+
+def _entry(file: PriceFile, name: ModelName) -> tuple[str, Entry] | None:
+    for spelling in (name.logged, name.slug, name.listed, name.stem):
+        if spelling in file.models:
+            return file.models[spelling]
+    return None
+
+
+def _families(file: PriceFile, model: Model, name: ModelName) -> list[Family]:
+    stem = bare_model(name.stem.rpartition("/")[2])
+    hosts = (None, name.provider, model.provider)
+    return [family for family in file.families if family.provider in hosts and re.search(family.match, stem)]
+
+
+def _laid_over(model: Model, file: PriceFile, found: tuple[str, Entry] | None, name: ModelName) -> Model:
+    """The model after one file: its own entry's prices first, as the families' rules build on them."""
+    periods, origins = model.periods, []
+    entry = found[1] if found else Entry()
+    if found:
+        priced = entry.input is not None
+        periods = with_prices(periods, entry)
+        supplies = "prices" if priced else "corrections"
+        origins.append(Origin(file.label, supplies, entry.source, entry.checked or file.checked))
+        model = replace(model, name=found[0]) if priced else model
+    families = _families(file, model, name)
+    for family in reversed(families):
+        periods = _with_defaults(_with_write_factors(periods, family), family)
+    for family in families:
+        model = with_rules(model, family)
+        if family.source:
+            origins.append(Origin(file.label, "cache rules", family.source, family.checked or file.checked))
+    model = with_rules(model, entry)
+    # One host's departure from a model's usual rules outranks the model's own entry.
+    for family in families:
+        model = with_rules(model, family) if family.provider else model
+    return replace(model, periods=periods, origins=(*origins, *model.origins))
+
+
+def _with_defaults(periods: tuple[Period, ...], family: Entry) -> tuple[Period, ...]:
+    """The periods with those of the family's multipliers that the model does not state itself."""
+    added = with_prices(periods, Entry(multipliers=family.multipliers))
+    return tuple(
+        replace(own, multipliers=new.multipliers | own.multipliers)
+        for own, new in zip(periods, added, strict=True)
+    )
+
+
+def _with_write_factors(periods: tuple[Period, ...], family: Family) -> tuple[Period, ...]:
+    """The periods with write rates by lifetime, where the model has none of its own."""
+
+    def filled(period: Period) -> Period:
+        tiers = {
+            above: rates
+            if rates.lifetimes() or not family.write_factors
+            else replace(
+                rates, write={key: rates.input * factor for key, factor in family.write_factors.items()}
+            )
+            for above, rates in period.tiers.items()
+        }
+        return replace(period, tiers=tiers)
+
+    return tuple(map(filled, periods))

@@ -1,0 +1,153 @@
+"""A model's prices through time, and the laying of one catalog entry over another."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+from cachecost.catalog.schema import Entry, RateFields, Schedule, Terms, seconds
+
+BEGINNING = datetime(1970, 1, 1)
+ANY_LIFETIME = ""
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A multiplier. Writes follow the input rate; some providers treat reads and output apart."""
+
+    input: Decimal
+    read: Decimal
+    output: Decimal
+
+    @classmethod
+    def uniform(cls, value: Decimal) -> "Factor":
+        return cls(value, value, value)
+
+
+@dataclass(frozen=True)
+class Rates:
+    """USD per million tokens. No `read` means no discount is known; no `write` means no premium."""
+
+    input: Decimal
+    read: Decimal | None = None
+    write: dict[str, Decimal] = field(default_factory=dict)
+    output: Decimal | None = None
+
+    def times(self, factor: Factor) -> "Rates":
+        return Rates(
+            self.input * factor.input,
+            None if self.read is None else self.read * factor.read,
+            {lifetime: rate * factor.input for lifetime, rate in self.write.items()},
+            None if self.output is None else self.output * factor.output,
+        )
+
+    def lifetimes(self) -> list[str]:
+        """The lifetimes that have a write rate, shortest first."""
+        return sorted(filter(None, self.write), key=seconds)
+
+
+@dataclass(frozen=True)
+class Period:
+    """Prices from `since` on. `tiers` maps a prompt length to the rates above it; -1 is the base."""
+
+    since: datetime
+    tiers: dict[int, Rates]
+    multipliers: dict[tuple[str, str], Factor] = field(default_factory=dict)
+    schedule: Schedule | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One layer that a model's prices or rules came from."""
+
+    catalog: str
+    supplies: str
+    source: str | None
+    checked: date | None
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a name resolved to. No `lifetime` means a best-effort cache."""
+
+    name: str
+    provider: str | None = None
+    periods: tuple[Period, ...] = ()
+    lifetime: str | None = None
+    minimum_tokens: int | None = None
+    block_tokens: int | None = None
+    writes_unasked: bool | None = None
+    origins: tuple[Origin, ...] = ()
+
+
+def period_at(periods: tuple[Period, ...], moment: datetime) -> Period:
+    """The period in force at a moment (UTC)."""
+    return [period for period in periods if period.since <= moment][-1]
+
+
+def with_rules(model: Model, entry: Entry) -> Model:
+    """The model with the cache rules that the entry states."""
+    return replace(
+        model,
+        lifetime=entry.lifetime or model.lifetime,
+        minimum_tokens=model.minimum_tokens if entry.minimum_tokens is None else entry.minimum_tokens,
+        block_tokens=model.block_tokens if entry.block_tokens is None else entry.block_tokens,
+        writes_unasked=model.writes_unasked if entry.writes_unasked is None else entry.writes_unasked,
+    )
+
+
+def with_prices(periods: tuple[Period, ...], entry: Entry) -> tuple[Period, ...]:
+    """The periods with the entry laid over them.
+
+    An entry with an `input` rate starts afresh: the dates, tiers, schedule and write rates beneath it
+    belong to another price. Without one, it only amends the fields that it names.
+    """
+    if entry.input is not None:
+        beneath = periods[-1] if periods else Period(BEGINNING, {-1: Rates(entry.input)})
+        base = beneath.tiers[-1]
+        periods = (
+            Period(BEGINNING, {-1: Rates(entry.input, base.read, {}, base.output)}, beneath.multipliers),
+        )
+    if not periods:
+        return ()
+    periods = tuple(_amended(period, entry) for period in periods)
+    for since, change in sorted(
+        ((_utc(change.since), change) for change in entry.changes), key=lambda c: c[0]
+    ):
+        earlier = [period for period in periods if period.since < since]
+        later = [replace(period_at(periods, since), since=since), *(p for p in periods if p.since > since)]
+        periods = (*earlier, *(_amended(period, change) for period in later))
+    return periods
+
+
+def _utc(moment: datetime) -> datetime:
+    return max(BEGINNING, moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment)
+
+
+def _amended(period: Period, terms: Terms) -> Period:
+    base = _overlaid(period.tiers[-1], terms)
+    if terms.tiers is None:
+        tiers = {**period.tiers, -1: base}
+    else:
+        tiers = {-1: base} | {tier.above: _overlaid(_scaled(base, tier.input), tier) for tier in terms.tiers}
+    multipliers = period.multipliers | {
+        (name, value.lower()): Factor.uniform(factor)
+        for name, factors in terms.multipliers.items()
+        for value, factor in factors.items()
+    }
+    return Period(period.since, tiers, multipliers, terms.schedule or period.schedule)
+
+
+def _scaled(base: Rates, input_rate: Decimal | None) -> Rates:
+    """A length tier's read and write rates keep their ratio to the input rate unless it states them."""
+    ratio = input_rate / base.input if input_rate is not None and base.input else Decimal(1)
+    return base.times(Factor(ratio, ratio, Decimal(1)))
+
+
+def _overlaid(rates: Rates, given: RateFields) -> Rates:
+    write = {ANY_LIFETIME: given.write} if isinstance(given.write, Decimal) else given.write
+    return Rates(
+        rates.input if given.input is None else given.input,
+        rates.read if given.read is None else given.read,
+        rates.write if write is None else write,
+        rates.output if given.output is None else given.output,
+    )

@@ -1,0 +1,162 @@
+"""A model's prices flattened to rows that SQL can join: exactly one row fits any request."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from itertools import pairwise
+
+from cachecost.catalog.names import parse_name
+from cachecost.catalog.prices import ANY_LIFETIME, Factor, Model, Period, Rates
+from cachecost.catalog.schema import seconds
+
+END = datetime(9000, 1, 1)
+NO_LIMIT = 2**62
+SLOTS_A_DAY = 48
+STANDARD = {None, "", "standard", "default", "auto", "on_demand", "global", "not_available", "unspecified"}
+_SYNONYMS = {"on_demand_priority": "priority", "on_demand_flex": "flex", "batches": "batch"}
+
+
+@dataclass(frozen=True)
+class PriceKey:
+    """What a request logged that sets its price."""
+
+    model: str
+    provider: str | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    region: str | None = None
+
+
+@dataclass(frozen=True)
+class RateRow:
+    """Rates in USD per million tokens, for `since <= time < until` and `above < sent <= up_to`.
+
+    `week_slots` has a character for each half hour from Monday 00:00 UTC, "1" where the row holds.
+    `undated` marks the row for requests with no time: today's, at peak.
+    """
+
+    since: datetime
+    until: datetime
+    above_tokens: int
+    up_to_tokens: int
+    week_slots: str | None
+    undated: bool
+    input_rate: Decimal
+    read_rate: Decimal
+    write_short_rate: Decimal
+    write_long_rate: Decimal
+    output_rate: Decimal | None
+    read_rate_known: bool
+    short_seconds: int | None
+    long_seconds: int | None
+    writes_long_by_default: bool
+
+
+def modifiers(key: PriceKey) -> list[tuple[str, str]]:
+    """The key's departures from the standard price, as the catalog's multipliers name them."""
+    name = parse_name(key.model, key.provider)
+    region = name.region or key.region
+    if name.provider in ("aws", "vertex") and _plain(region) not in STANDARD:
+        region = "regional"
+    given = {"service_tier": name.service_tier or key.service_tier, "speed": key.speed, "region": region}
+    return [
+        (field, value) for field, raw in given.items() if (value := _plain(raw)) and value not in STANDARD
+    ]
+
+
+def _plain(value: str | None) -> str:
+    value = (value or "").strip().lower()
+    return _SYNONYMS.get(value, value)
+
+
+def _still_to_apply(key: PriceKey, model: Model) -> list[tuple[str, str]]:
+    # Bedrock's entries in genai-prices are regional or global already.
+    return [item for item in modifiers(key) if not (item[0] == "region" and model.provider == "aws")]
+
+
+def applied_factors(key: PriceKey, model: Model, period: Period) -> dict[tuple[str, str], Factor]:
+    """The multipliers that a request with this key pays in a period."""
+    factors = {
+        item: period.multipliers[item] for item in _still_to_apply(key, model) if item in period.multipliers
+    }
+    # OpenAI's fast mode is one thing, which a ledger may record as a tier and as a speed.
+    if {("service_tier", "priority"), ("service_tier", "fast")} & factors.keys():
+        factors.pop(("speed", "fast"), None)
+    return factors
+
+
+def unknown_modifiers(key: PriceKey, model: Model) -> list[tuple[str, str]]:
+    """The modifiers that the catalog has no multiplier for. They are priced as standard."""
+    return [item for item in _still_to_apply(key, model) if item not in model.periods[-1].multipliers]
+
+
+def rate_rows(key: PriceKey, model: Model, now: datetime) -> Iterator[RateRow]:
+    """Every rate that a request with this key can have."""
+    ends = [period.since for period in model.periods[1:]] + [END]
+    for period, end in zip(model.periods, ends, strict=True):
+        limits = [*sorted(period.tiers), NO_LIMIT]
+        for above, up_to in pairwise(limits):
+            rates = period.tiers[above]
+            for multiplier in applied_factors(key, model, period).values():
+                rates = rates.times(multiplier)
+            current = period.since <= now < end
+            for index, (since, until, slots, factor) in enumerate(_stretches(period, end)):
+                priced = rates.times(Factor.uniform(factor))
+                yield _row(model, priced, since, until, above, up_to, slots, current and index == 0)
+
+
+def _stretches(period: Period, end: datetime) -> Iterator[tuple[datetime, datetime, str | None, Decimal]]:
+    """(since, until, week slots, factor) covering the period, a peak stretch first."""
+    schedule = period.schedule
+    if schedule is None:
+        yield period.since, end, None, Decimal(1)
+        return
+    day = ["0"] * SLOTS_A_DAY
+    for hours in schedule.peak:
+        first, last = (int(clock[:2]) * 2 + int(clock[3:]) // 30 for clock in hours.split("-"))
+        for slot in range(first, last if last > first else last + SLOTS_A_DAY):
+            day[slot % SLOTS_A_DAY] = "1"
+    peak = "".join(day) * 5 + ("0" * SLOTS_A_DAY if schedule.weekends_off_peak else "".join(day)) * 2
+    off_peak = peak.translate(str.maketrans("01", "10"))
+    since = period.since
+    for holiday in sorted({datetime.combine(day, time()) for day in schedule.holidays} | {end}):
+        if since <= holiday <= end:
+            yield since, holiday, peak, Decimal(1)
+            yield since, holiday, off_peak, schedule.off_peak
+            since = min(end, holiday + timedelta(days=1))
+            yield holiday, since, None, schedule.off_peak
+
+
+def _row(
+    model: Model,
+    rates: Rates,
+    since: datetime,
+    until: datetime,
+    above: int,
+    up_to: int,
+    slots: str | None,
+    undated: bool,
+) -> RateRow:
+    lifetimes = rates.lifetimes()
+    offered = sorted({seconds(name) for name in (*lifetimes, model.lifetime) if name})
+    by_seconds = {seconds(name): rates.write[name] for name in lifetimes}
+    plain_write = rates.write.get(ANY_LIFETIME, rates.input)
+    short_rate = by_seconds.get(offered[0], plain_write) if offered else plain_write
+    return RateRow(
+        since=since,
+        until=until,
+        above_tokens=above,
+        up_to_tokens=up_to,
+        week_slots=slots,
+        undated=undated,
+        input_rate=rates.input,
+        read_rate=rates.input if rates.read is None else rates.read,
+        write_short_rate=short_rate,
+        write_long_rate=by_seconds.get(offered[-1], short_rate) if offered else short_rate,
+        output_rate=rates.output,
+        read_rate_known=rates.read is not None,
+        short_seconds=offered[0] if model.lifetime else None,
+        long_seconds=offered[-1] if model.lifetime and len(offered) > 1 else None,
+        writes_long_by_default=bool(model.lifetime and seconds(model.lifetime) > offered[0]),
+    )

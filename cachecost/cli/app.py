@@ -1,0 +1,76 @@
+"""The `cachecost` program. Only this module turns an error into text and an exit code."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from cachecost import __version__
+from cachecost.cli import measure
+from cachecost.cli.options import with_shared_options
+from cachecost.errors import CachecostError
+
+COMMANDS = {
+    "report": measure.report,
+    "prices": measure.prices,
+}
+
+# Rich's help pages would double the start-up time.
+app = typer.Typer(
+    name="cachecost",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in COMMANDS.items():
+    app.command(_name)(with_shared_options(_command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cachecost {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Audit LLM prompt caching from usage ledgers.
+
+    Example: cachecost report --demo
+
+    Exit codes: 0 done; 1 a gate failed; 2 bad input, nothing to measure, or cannot judge.
+    """
+
+
+def main() -> None:
+    """Run the command line."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="cachecost")
+    except CachecostError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:
+        # Python would exit with 1, which a pipeline reads as a failed gate.
+        if os.environ.get("CACHECOST_DEBUG"):
+            raise
+        _fail(
+            f"internal error: {error!r:.400}\n  Please report it. CACHECOST_DEBUG=1 shows where it happened."
+        )
+
+
+def _fail(message: str) -> None:
+    from cachecost.render.safe_text import printable_lines
+
+    print(f"error: {printable_lines(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,50 @@
+"""The commands that measure a ledger."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cachecost.cli.options import By, Ledgers, Output, Settings, option
+
+
+def report(
+    ledgers: Ledgers,
+    output: Output,
+    by: By = None,
+    large: Annotated[
+        int,
+        Option("--large", metavar="N", min=0, max=10**13, help="A large request sent more than N tokens."),
+    ] = 100_000,
+) -> None:
+    """Show what the cache saved.
+
+    Example: cachecost report --days 14
+    """
+    from cachecost.cli.session import emit, opened, query_of
+
+    with opened(query_of(ledgers, by or ["model"])) as ledger:
+        from cachecost.analysis.report import summarize
+        from cachecost.render.views.report import view
+
+        result = summarize(ledger, large)
+    emit(result, view(result), output)
+
+
+def prices(
+    settings: Settings,
+    output: Output,
+    model: Annotated[str | None, Argument(metavar="MODEL", help="A name as your ledger has it.")] = None,
+    provider: Annotated[str | None, option("--provider", "NAME", "Who served it, as in openrouter.")] = None,
+) -> None:
+    """Show a model's rates, where they come from and how old they are.
+
+    Example: cachecost prices us.anthropic.claude-sonnet-4-6
+    """
+    from cachecost.analysis.prices import describe_prices
+    from cachecost.catalog.lookup import Catalog
+    from cachecost.cli.session import emit, query_of
+    from cachecost.render.views.prices import view
+
+    price_file = query_of(Ledgers(prices=settings.prices, config=settings.config)).price_file
+    result = describe_prices(Catalog(price_file), model, provider)
+    emit(result, view(result, in_full=bool(model)), output)

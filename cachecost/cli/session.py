@@ -1,0 +1,101 @@
+"""What commands do before and after their analysis: open the ledgers, and print the result."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from cachecost.cli.options import Format, Ledgers, Output
+from cachecost.config import read_config
+from cachecost.errors import CachecostError
+from cachecost.records import ReadOptions
+from cachecost.render.document import View
+from cachecost.render.safe_text import printable_lines
+from cachecost.results.common import Result
+from cachecost.store.opening import Query, open_ledger
+
+if TYPE_CHECKING:
+    from cachecost.store.ledger import Ledger
+
+_LONG_READ_BYTES = 50 * 2**20
+
+
+def query_of(ledgers: Ledgers, by: Sequence[str] | None = None) -> Query:
+    """The shared options, checked and joined with the config file."""
+    where: dict[str, list[str]] = {}
+    for name, value in _pairs("--where", ledgers.where):
+        where.setdefault(name, []).append(value)
+    reading = ReadOptions(
+        table=ledgers.table,
+        input_format=ledgers.input_format,
+        map=dict(_pairs("--map", ledgers.map)),
+        only=dict(_pairs("--only", ledgers.only)),
+        default_model=ledgers.default_model,
+        date_order=ledgers.date_order.value if ledgers.date_order else None,
+    )
+    return Query(
+        paths=ledgers.paths or [],
+        config=read_config(ledgers.config),
+        reading=reading,
+        prices=ledgers.prices,
+        days=ledgers.days,
+        since=ledgers.since,
+        until=ledgers.until,
+        timezone=ledgers.timezone,
+        by=tuple(dict.fromkeys(by or ())),
+        where=where,
+        demo=ledgers.demo,
+        memory_limit=ledgers.memory_limit,
+    )
+
+
+def _pairs(flag: str, given: list[str] | None) -> Iterator[tuple[str, str]]:
+    for pair in given or ():
+        name, equals, value = pair.partition("=")
+        if not equals or not name.strip():
+            raise CachecostError(f"{flag} {pair} is not of the form NAME=VALUE", f"See --help for {flag}.")
+        yield name.strip(), value.strip()
+
+
+@contextmanager
+def opened(query: Query) -> Iterator["Ledger"]:
+    """The open ledger. A long read shows a bar if stderr is a terminal."""
+    with ExitStack() as stack:
+        with ExitStack() as bar_stack:
+            bars = []
+
+            def show(done_bytes: int, all_bytes: int) -> None:
+                if all_bytes < _LONG_READ_BYTES or not sys.stderr.isatty():
+                    return
+                from rich.console import Console
+                from rich.progress import Progress
+
+                if not bars:
+                    bars.append(
+                        bar_stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+                    )
+                    bars[0].add_task(f"Reading {all_bytes / 1e6:,.0f} MB", total=None)
+                if done_bytes:
+                    bars[0].update(bars[0].task_ids[0], completed=done_bytes, total=all_bytes)
+
+            ledger = stack.enter_context(open_ledger(query, show, may_spawn=True))
+        yield ledger
+
+
+def emit(result: Result, view: View, output: Output) -> None:
+    """The result on stdout, and its notices on stderr."""
+    if output.chosen is Format.TERMINAL:
+        from cachecost.render.terminal import print_blocks
+
+        print_blocks(view.blocks)
+    elif output.chosen is Format.MARKDOWN:
+        from cachecost.render.markdown import to_markdown
+
+        sys.stdout.write(to_markdown(view.blocks, result.notices))
+    else:
+        from cachecost.render.data import to_csv, to_json
+
+        sys.stdout.write(to_json(result) if output.chosen is Format.JSON else to_csv(view.records))
+    sys.stdout.flush()
+    for notice in result.notices:
+        print(f"note: {printable_lines(notice.message)}", file=sys.stderr)

@@ -1,0 +1,21 @@
+"""The failures that users see."""
+
+
+class CachecostError(Exception):
+    """We cannot go on. The message says what was found and `hint` what to try."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return "\n  ".join([self.message, *self.hint.splitlines()])
+
+
+class NotALedgerError(CachecostError):
+    """A file holds no usage. Fatal when the user named it, a notice when it was met in a folder."""
+
+
+class BadRowError(Exception):
+    """One record cannot be read. The message names the field and never quotes prompt text."""

@@ -1,0 +1,74 @@
+"""Anthropic's usage object, typed so that transcripts decode straight into it."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cachecost.errors import BadRowError
+from cachecost.records import Request
+
+
+class WritesByLifetime(Struct, gc=False):
+    ephemeral_5m_input_tokens: int | None = None
+    ephemeral_1h_input_tokens: int | None = None
+
+
+class Pass(Struct, gc=False):
+    """One run of a model over one prompt. `input_tokens` leaves out reads and writes."""
+
+    input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_creation: WritesByLifetime | None = None
+    output_tokens: int | None = None
+    type: str | None = None
+    model: str | None = None
+
+
+class Usage(Pass, gc=False):
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: list[Pass] | None = None
+
+
+def passes(usage: Usage, request: Request) -> list[Request]:
+    """`request` with its counts, and one more row for each further pass that was billed.
+
+    The top level sums the main model's passes and leaves out compaction and advisor passes. After a
+    fallback it covers only the attempt that answered, and refused attempts are not billed.
+    """
+    request.service_tier, request.speed, request.region = usage.service_tier, usage.speed, usage.inference_geo
+    items = usage.iterations
+    if not items or (len(items) == 1 and items[0].type == "message"):
+        return [_counted(request, usage)]
+    main = [item for item in items if item.type == "message"]
+    if len(main) < 2 or any(item.type == "fallback_message" for item in items):
+        main = [usage]
+    side = [item for item in items if item.type in ("compaction", "advisor_message")]
+    rows = [_counted(replace(request), main[0])]
+    for index, item in enumerate([*main[1:], *side], 1):
+        row = replace(
+            request, recorded_cost_usd=None, cache_diagnosis=None, compacted=None, previous_request_id=None
+        )
+        row.request_id = request.request_id and f"{request.request_id}#{index}"
+        if index >= len(main):
+            row.model, row.request_kind = item.model or row.model, "side"
+        rows.append(_counted(row, item))
+    return rows
+
+
+def _counted(request: Request, counts: Pass) -> Request:
+    if counts.input_tokens is None or counts.input_tokens < 0:
+        raise BadRowError("usage.input_tokens is missing or negative")
+    written, split = counts.cache_creation_input_tokens, counts.cache_creation
+    if split:
+        request.cache_write_long_tokens = split.ephemeral_1h_input_tokens
+        if written is None:
+            written = (split.ephemeral_5m_input_tokens or 0) + (split.ephemeral_1h_input_tokens or 0)
+        elif (split.ephemeral_1h_input_tokens or 0) > written and getattr(counts, "iterations", None):
+            # After a fallback the split can still be the refused attempt's.
+            request.cache_write_long_tokens = written
+    request.sent_tokens = counts.input_tokens + (counts.cache_read_input_tokens or 0) + (written or 0)
+    request.cache_read_tokens, request.cache_write_tokens = counts.cache_read_input_tokens, written
+    request.output_tokens = counts.output_tokens
+    return request

@@ -1,0 +1,99 @@
+"""The names that people give to ledger columns."""
+
+import re
+from functools import lru_cache
+
+from cachecost.formats.files import Record
+from cachecost.formats.values import cell_text, unpacked
+from cachecost.records import NATIVE_COLUMNS
+
+# For each field, the usual names, best first. Case, spaces and punctuation do not matter.
+# `input_tokens` may or may not include the cache; `total_tokens` only helps to settle that.
+_ALIASES = {
+    "timestamp": "ts created_at created start_time started_at start_time_ms start_time_unix_nano request_time"
+    " sent_at datetime datetime_utc timestamp_utc timestamp_ms created_at_ms event_time logged_at time date",
+    "model": "response_model resolved_model model_name model_id model_version request_model llm_model",
+    "provider": "provider_name llm_provider custom_llm_provider",
+    "region": "inference_geo",
+    "sent_tokens": "prompt_tokens prompt_token_count tokens_prompt",
+    "uncached_tokens": "uncached_input_tokens input_uncached_tokens non_cached_input_tokens",
+    "input_tokens": "input_token_count total_input_tokens input_tokens_total tokens_in tokens_input in_tokens"
+    " usage_input",
+    "cache_read_tokens": "cached_tokens cache_read_input_tokens cached_input_tokens input_cached_tokens"
+    " cached_prompt_tokens tokens_cached prompt_cache_hit_tokens cache_hit_tokens cached_content_token_count"
+    " cache_read_input_token_count tokens_cache_read cache_read cache_reads",
+    "cache_write_tokens": "cache_creation_input_tokens cache_creation_tokens cache_write_input_tokens"
+    " cache_write_input_token_count input_cache_write_tokens tokens_cache_write cache_write cache_writes"
+    " cache_creation",
+    "cache_write_short_tokens": "ephemeral_5m_input_tokens cache_write_5m_tokens cache_creation_5m_tokens"
+    " ttl_30m_tokens",
+    "cache_write_long_tokens": "ephemeral_1h_input_tokens cache_write_1h_tokens cache_creation_1h_tokens"
+    " cache_write_1h ttl_12h_tokens",
+    "output_tokens": "completion_tokens tokens_completion output_token_count candidates_token_count tokens_out"
+    " tokens_output out_tokens total_output_tokens usage_output",
+    "total_tokens": "total_token_count tokens_total",
+    "recorded_cost_usd": "cost_usd total_cost_usd cost total_cost cost_total spend",
+    "request_id": "response_id message_id generation_id completion_id",
+    "conversation_id": "session_id chat_id conversation session",
+    "thread_id": "agent_id thread",
+    "project": "project_id project_name",
+    "client_version": "app_version cli_version sdk_version",
+}
+FIELDS = tuple(dict.fromkeys((*NATIVE_COLUMNS, *_ALIASES)))
+TOKEN_FIELDS = tuple(field for field in FIELDS if field.endswith("_tokens"))
+INPUT_FIELDS = ("sent_tokens", "uncached_tokens", "input_tokens")
+MAX_TAG_CHARACTERS = 200
+TAG_OBJECTS = ("metadata", "tags", "labels")
+
+# Columns that hold what was said, or credentials, never become tags.
+_PRIVATE = re.compile(
+    r"^(.*prompt|.*messages?|.*content|.*text|.*body|request|response|completion|input|output|system|query|question"
+    r"|answer|reply|instructions|.*headers?|authorization|.*apikey|.*secret|.*password|(access|auth|bearer)?token)$"
+)
+
+
+@lru_cache(4096)
+def normalised(name: str) -> str:
+    """`Cached Tokens`, `cached_tokens` and `cachedTokens` as one name."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+_RANKS = {
+    normalised(name): (field, rank)
+    for field in FIELDS
+    for rank, name in enumerate([field, *_ALIASES.get(field, "").split()])
+}
+
+
+@lru_cache(4096)
+def field_of(name: str) -> tuple[str, int] | None:
+    """(field, rank) for a column name. Flattened names, as in `usage.prompt_tokens`, count for tokens."""
+    if found := _RANKS.get(normalised(name)):
+        return found
+    last = re.sub(r"^(.*\.|usage_|.*_details_)", "", name.lower())
+    found = _RANKS.get(normalised(last))
+    return (found[0], found[1] + 100) if found and found[0] in (*TOKEN_FIELDS, "model") else None
+
+
+def known_column(name: str) -> bool:
+    """Whether the name means a field."""
+    return field_of(name) is not None
+
+
+@lru_cache(4096)
+def may_be_tag(name: str) -> bool:
+    """Whether a column with this name is kept for grouping."""
+    return bool(name) and not _PRIVATE.match(normalised(name.rpartition(".")[2]))
+
+
+def tags_of(record: Record, prefix: str = "") -> dict[str, str]:
+    """The record's short scalar values that are no field, and those of its `metadata`."""
+    tags = {}
+    for name, value in record.items():
+        if not prefix and name in TAG_OBJECTS and isinstance(inner := unpacked(value), dict):
+            tags |= tags_of(inner, f"{name}.")
+        elif may_be_tag(name) and (prefix or not known_column(name)):
+            written = cell_text(value)
+            if written and len(written) <= MAX_TAG_CHARACTERS and written[0] not in "{[":
+                tags[prefix + name] = written
+    return tags

@@ -1,0 +1,114 @@
+"""Recognising a file's format by its shape."""
+
+from itertools import islice
+
+from cachecost.errors import CachecostError, NotALedgerError
+from cachecost.formats import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, Format, table
+from cachecost.formats.columns import TOKEN_FIELDS
+from cachecost.formats.files import Record
+from cachecost.formats.source import Source
+
+SAMPLE_ROWS = 1000
+SEARCHED_ROWS = 20_000
+_TABLE_NAMES = (table.NAME, "native")
+
+
+def format_names() -> list[str]:
+    """What `--input-format` accepts."""
+    return sorted(
+        {*_TABLE_NAMES, *(each.NAME for each in (*RECORD_FORMATS, *DATABASE_FORMATS, GENERIC_FORMAT))}
+    )
+
+
+def detect(source: Source) -> Format | list[Record]:
+    """The file's format or, for a flat table, its first records."""
+    wanted = source.file.options.input_format
+    if source.container == "sqlite":
+        return _detect_database(source)
+    for each in (*RECORD_FORMATS, GENERIC_FORMAT):
+        if wanted == each.NAME:
+            return each
+    return _detect_records(source)
+
+
+def _detect_records(source: Source) -> Format | list[Record]:
+    options = source.file.options
+    as_table = options.input_format in _TABLE_NAMES or any(field in TOKEN_FIELDS for field in options.map)
+    sample: list[Record] = []
+    names: dict[str, None] = {}
+    responses = tabular = 0
+    for _, record in islice(source.rows(), SEARCHED_ROWS):
+        if not isinstance(record, dict):
+            continue
+        # A mapping on the command line is for the home-grown files among the ledgers.
+        claims = [] if options.input_format else [each for each in RECORD_FORMATS if each.matches(record)]
+        if len(claims) > 1:
+            raise CachecostError(
+                f"{source.file.label} could be {' or '.join(each.NAME for each in claims)}",
+                f"Choose with --input-format {claims[0].NAME} or --input-format {claims[1].NAME}.",
+            )
+        if claims:
+            return claims[0]
+        if not as_table and not tabular and GENERIC_FORMAT.matches(record):
+            responses += 1
+            if responses == 20:
+                break
+        elif as_table or tabular or table.matches(record):
+            tabular += 1
+            sample.append({name: _short(value) for name, value in record.items()})
+            if tabular == SAMPLE_ROWS:
+                break
+        elif len(names) < 100:
+            names |= dict.fromkeys(record)
+    if responses:
+        return GENERIC_FORMAT
+    if not sample:
+        raise table.no_token_column(source.file, names)
+    return sample
+
+
+def _short(value: object) -> object:
+    """A sample needs names and numbers; it would otherwise hold a thousand prompts."""
+    if isinstance(value, list):
+        return value[:2]
+    return value[:100] if isinstance(value, str) and value[:1] not in "{[" else value
+
+
+def _detect_database(source: Source) -> Format | list[Record]:
+    from cachecost.formats.files.sqlite_records import list_tables
+
+    file = source.file
+    tables = list_tables(file)
+    wanted = file.options.input_format
+    for each in DATABASE_FORMATS:
+        if wanted in (None, each.NAME) and not source.table and each.matches(tables):
+            return each
+    if source.table:
+        spelled = {name.lower(): name for name in (*list_tables(file, "view"), *tables)}
+        if source.table.lower() not in spelled:
+            raise CachecostError(
+                f"{file.label} has no table {source.table}", f"Its tables: {', '.join(tables)}"
+            )
+        source.table = spelled[source.table.lower()]
+        return _detect_records(source)
+    fitting = {}
+    for name, columns in tables.items():
+        source.table = name
+        mapped = [column.partition(".")[0].partition("+")[0].lower() for column in file.options.map.values()]
+        if set(mapped) <= {column.lower() for column in columns}:
+            try:
+                fitting[name] = _detect_records(source)
+            except NotALedgerError:
+                continue
+    if not fitting:
+        raise NotALedgerError(
+            f"{file.label} has no table with requests and token counts. Its tables: {', '.join(tables) or 'none'}",
+            "Try --table NAME with --map sent_tokens=COLUMN.",
+        )
+    if len(fitting) > 1:
+        raise CachecostError(
+            f"{file.label} has several tables that could be the ledger: {', '.join(fitting)}",
+            f"Choose one, as in --table {next(iter(fitting))}.",
+        )
+    ((source.table, found),) = fitting.items()
+    return found

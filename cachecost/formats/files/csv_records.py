@@ -1,0 +1,79 @@
+"""CSV records, as spreadsheets and people save them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from cachecost.errors import BadRowError, CachecostError, NotALedgerError
+from cachecost.formats.columns import known_column
+from cachecost.formats.files import Record
+from cachecost.formats.files.streams import MAX_LINE_BYTES, open_text, too_long
+from cachecost.records import LedgerFile
+
+_DELIMITERS = ",;\t|"
+_LINES_ABOVE_HEADER = 30
+_HEADER_CHARACTERS = 2**16
+# `export` puts an apostrophe before text that a spreadsheet would run as a formula.
+_GUARDED = re.compile(r"'+[=+\-@\t\r]")
+
+
+def csv_records(file: LedgerFile) -> Iterator[tuple[int, Record | BadRowError]]:
+    """(line number, record) for each row under the header. Empty cells are None."""
+    csv.field_size_limit(MAX_LINE_BYTES)
+    above, delimiter = _find_header(file)
+    with open_text(file) as stream:
+        lines = iter(lambda: stream.readline(MAX_LINE_BYTES + 1), "")
+        rows = csv.reader(islice(lines, above, None), delimiter=delimiter, skipinitialspace=delimiter != "\t")
+        header = [name.strip() for name in next(rows)]
+        _refuse_repeats(file, header)
+        while True:
+            line = above + rows.line_num + 1
+            try:
+                cells = [cell.strip() for cell in next(rows)]
+            except StopIteration:
+                return
+            except csv.Error as error:
+                raise too_long(file, line) from error
+            if any(cells) and cells != header:
+                yield line, _record(header, cells, above + rows.line_num - line)
+
+
+def _record(header: list[str], cells: list[str], further_lines: int) -> Record | BadRowError:
+    if any(cells[len(header) :]) or any(header[len(cells) :]):
+        spread = f" over {further_lines + 1} lines (an unclosed quote?)" if further_lines else ""
+        return BadRowError(f"{len(cells)} cells{spread} under a header of {len(header)}")
+    return {
+        name: (cell[1:] if cell[0] == "'" and _GUARDED.match(cell) else cell) if cell else None
+        for name, cell in zip(header, cells, strict=False)
+        if name
+    }
+
+
+def _refuse_repeats(file: LedgerFile, header: list[str]) -> None:
+    for name in header:
+        if known_column(name) and header.count(name) > 1:
+            raise CachecostError(
+                f"{file.label}: two columns are named {name}", "Rename or remove one of them."
+            )
+
+
+def _find_header(file: LedgerFile) -> tuple[int, str]:
+    """(lines above the header, delimiter): the split with the most column names that mean something."""
+    mapped = {column.strip().lower() for column in file.options.map.values()}
+    with open_text(file) as stream:
+        head = [stream.readline(_HEADER_CHARACTERS) for _ in range(_LINES_ABOVE_HEADER)]
+    candidates = []
+    for above, line in enumerate(head):
+        for delimiter in _DELIMITERS:
+            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            known = sum(known_column(name) or name.strip().lower() in mapped for name in names)
+            if len(names) > 1 and "\x00" not in line:
+                candidates.append((known, sum(map(bool, names)), -above, delimiter))
+    if not candidates:
+        raise NotALedgerError(
+            f"{file.label} is not a ledger: it is neither JSON, CSV, Parquet nor SQLite",
+            "Give a file with one request a row. Save a spreadsheet as CSV first.",
+        )
+    *_, above, delimiter = max(candidates)
+    return -above, delimiter

@@ -1,0 +1,87 @@
+"""JSON records: one a line, in an array, or pretty-printed one after another."""
+
+import json
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from cachecost.errors import BadRowError
+from cachecost.formats.files import Record
+from cachecost.formats.files.streams import MAX_LINE_BYTES, numbered_lines, open_text, too_long
+from cachecost.records import LedgerFile
+
+UNDECODABLE = (ValueError, RecursionError)
+_decode = msgspec.json.Decoder().decode
+_lenient = json.JSONDecoder(parse_constant=lambda _: None, strict=False).raw_decode
+_BETWEEN_RECORDS = re.compile(r"[\s,\[\]\x00\ufeff]*")
+_PADDING = re.compile(r"[\s,\x00\x1a\ufeff]*")
+_CHUNK_CHARACTERS = 2**20
+
+
+def decode_line(line: bytes) -> Iterator[Record | BadRowError]:
+    """The records on a line: none if it is blank, several if writers glued them together."""
+    try:
+        record = _decode(line)
+    except UNDECODABLE:
+        yield from _salvage(line.decode(errors="replace"))
+    else:
+        yield record if isinstance(record, dict) else BadRowError("not a JSON object")
+
+
+def _salvage(text: str) -> Iterator[Record | BadRowError]:
+    """Records that a strict decoder refuses: with NaN, a cut emoji, NUL padding or no line break."""
+    end = 0
+    while (start := _skip(_PADDING, text, end)) < len(text):
+        try:
+            value, end = _lenient(text, start)
+            record = _decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        except UNDECODABLE as error:
+            yield _undecodable(error)
+            return
+        if not isinstance(record, dict):
+            yield BadRowError("not a JSON object")
+            return
+        yield record
+
+
+def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
+
+
+def _undecodable(error: Exception) -> BadRowError:
+    if isinstance(error, RecursionError):
+        return BadRowError("nested too deeply (the limit is 500 levels or more)")
+    return BadRowError("not valid JSON (cut off or damaged)")
+
+
+def line_records(file: LedgerFile) -> Iterator[tuple[int, Record | BadRowError]]:
+    """(line number, record) for JSON Lines."""
+    for number, line in numbered_lines(file):
+        for record in decode_line(line):
+            yield number, record
+
+
+def document_records(file: LedgerFile) -> Iterator[tuple[int, Record | BadRowError]]:
+    """(line number, record) for records that span lines. Only one record is held at a time."""
+    with open_text(file) as stream:
+        text, start, line = "", 0, 1
+        while True:
+            begin = _skip(_BETWEEN_RECORDS, text, start)
+            line += text.count("\n", start, begin)
+            try:
+                start = _lenient(text, begin)[1]
+            except UNDECODABLE as error:
+                if len(text) - begin >= MAX_LINE_BYTES:
+                    raise too_long(file, line) from error
+                more = stream.read(max(_CHUNK_CHARACTERS, len(text) - begin))
+                text, start = text[begin:] + more, 0
+                if more and not isinstance(error, RecursionError):
+                    continue
+                if text:
+                    yield line, BadRowError(f"{_undecodable(error)}; nothing after it could be read")
+                return
+            for record in decode_line(text[begin:start].encode(errors="replace")):
+                yield line, record
+            line += text.count("\n", begin, start)

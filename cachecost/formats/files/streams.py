@@ -1,0 +1,76 @@
+"""Opening a file, compressed or not, and cutting it into lines."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, cast
+
+from cachecost.errors import CachecostError
+from cachecost.records import LedgerFile
+
+MAX_LINE_BYTES = 128 * 2**20
+BUFFER_BYTES = 2**18
+GZIP, ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+
+
+def too_long(file: LedgerFile, line: int) -> CachecostError:
+    """The refusal for a record past the size limit."""
+    return CachecostError(
+        f"{file.label}:{line}: this record is longer than the limit of {MAX_LINE_BYTES >> 20} MB",
+        "Save the ledger with one request a line.",
+    )
+
+
+@contextmanager
+def open_bytes(file: LedgerFile) -> Iterator[io.BufferedReader]:
+    """The file's bytes, decompressed."""
+    damage: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error)
+    try:
+        with open(file.path, "rb", buffering=BUFFER_BYTES) as raw:
+            magic = raw.peek(4)
+            if magic.startswith(ZSTD):
+                import zstandard
+
+                damage = (*damage, zstandard.ZstdError)
+                yield _buffered(zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True))
+            else:
+                yield _buffered(gzip.GzipFile(fileobj=raw)) if magic.startswith(GZIP) else raw
+    except damage as error:
+        reason = getattr(error, "strerror", None) or error
+        raise CachecostError(
+            f"cannot read {file.label}: {reason}", "Check that it is whole and readable."
+        ) from error
+
+
+def _buffered(stream: object) -> io.BufferedReader:
+    return io.BufferedReader(cast(io.RawIOBase, stream), BUFFER_BYTES)
+
+
+def encoding_of(stream: io.BufferedReader) -> str:
+    """UTF-8 or UTF-16, with or without a byte order mark."""
+    return json.detect_encoding(stream.peek(4)[:4])
+
+
+@contextmanager
+def open_text(file: LedgerFile) -> Iterator[IO[str]]:
+    """The file's text, with line ends left as they are."""
+    with open_bytes(file) as stream:
+        yield io.TextIOWrapper(stream, encoding_of(stream), errors="replace", newline="")
+
+
+def numbered_lines(file: LedgerFile) -> Iterator[tuple[int, bytes]]:
+    """(line number, UTF-8 line). Only `\\n` ends a line: JSON strings may hold U+2028."""
+    with open_bytes(file) as stream:
+        encoding = encoding_of(stream)
+        if encoding == "utf-8":
+            lines = iter(lambda: stream.readline(MAX_LINE_BYTES), b"")
+        else:
+            text = io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
+            lines = iter(lambda: text.readline(MAX_LINE_BYTES).encode(), b"")
+        for number, line in enumerate(lines, 1):
+            if len(line) >= MAX_LINE_BYTES:
+                raise too_long(file, number)
+            yield number, line

@@ -1,0 +1,105 @@
+"""One file as a stream of records, in whichever container it was saved."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
+
+from cachecost.errors import BadRowError
+from cachecost.formats.files import Record
+from cachecost.formats.files.json_records import decode_line, document_records, line_records
+from cachecost.formats.files.streams import BUFFER_BYTES, encoding_of, open_bytes
+from cachecost.formats.values import cell_text, dig
+from cachecost.records import LedgerFile, Request
+
+Container = Literal["jsonl", "json", "csv", "parquet", "sqlite"]
+Rows = Iterable[tuple[int, Record | BadRowError]]
+Parse = Callable[[Record], Iterable[Request]]
+
+_ENVELOPE_KEYS = ("data", "rows", "requests", "records", "items", "logs")
+_OPENS_ARRAY = re.compile(r"\[\s*(\{|\]|$)")
+
+
+class Source:
+    """A file being read. `plain` stays true while its lines are its records, so DuckDB can read it as it is."""
+
+    def __init__(self, file: LedgerFile) -> None:
+        self.file = file
+        self.table = file.options.table
+        self.notes: list[str] = []
+        with open_bytes(file) as stream:
+            head, encoding = stream.peek(BUFFER_BYTES), encoding_of(stream)
+            self.plain = encoding == "utf-8" and isinstance(stream.raw, io.FileIO)
+        self.container = _container(head, encoding)
+
+    def rows(self) -> Iterator[tuple[int, Record | BadRowError]]:
+        """(line or row number, record), with API envelopes such as `{"data": [...]}` opened."""
+        for line, record in self._stored_rows():
+            inner = None if isinstance(record, BadRowError) else _enveloped(record)
+            if inner is None:
+                yield line, record
+            else:
+                self.plain = False
+                for item in inner:
+                    yield line, item if isinstance(item, dict) else BadRowError("not a JSON object")
+
+    def _stored_rows(self) -> Rows:
+        # Each reader is imported on use: most runs need one.
+        if self.container == "csv":
+            from cachecost.formats.files.csv_records import csv_records
+
+            return csv_records(self.file)
+        if self.container == "sqlite":
+            from cachecost.formats.files.sqlite_records import query_records, quoted
+
+            return query_records(self.file, f"select * from {quoted(self.table or '')}")
+        if self.container == "parquet":
+            from cachecost.formats.files.parquet_records import parquet_records
+
+            return parquet_records(self.file)
+        return line_records(self.file) if self.container == "jsonl" else document_records(self.file)
+
+    def each(self, parse: Parse, rows: Rows | None = None) -> Iterator[Request]:
+        """The requests that `parse` finds in each record. A bad record becomes one rejected row."""
+        only = {column: cell_text(value) for column, value in self.file.options.only.items()}
+        for line, record in self.rows() if rows is None else rows:
+            try:
+                if isinstance(record, BadRowError):
+                    raise record
+                if any(cell_text(dig(record, column)) != value for column, value in only.items()):
+                    continue
+                requests = list(parse(record))
+            except BadRowError as error:
+                requests = [Request(problem=str(error))]
+            for request in requests:
+                request.line = line
+                yield request
+
+
+def _container(head: bytes, encoding: str) -> Container:
+    if head.startswith(b"SQLite format 3\x00"):
+        return "sqlite"
+    if head.startswith(b"PAR1"):
+        return "parquet"
+    text = head[:BUFFER_BYTES].decode(encoding, errors="replace").lstrip("\x00 \t\r\n")
+    if _OPENS_ARRAY.match(text):
+        return "json"
+    start = 0
+    for _ in range(50):
+        end = text.find("\n", start)
+        line = text[start:end] if end >= 0 else text[start:]
+        whole_record = line.startswith("{") and (
+            (end < 0 and len(head) >= BUFFER_BYTES) or isinstance(next(decode_line(line.encode())), dict)
+        )
+        if whole_record or not text:
+            return "jsonl"
+        if end < 0:
+            break
+        start = end + 1
+    return "json" if text.startswith("{") else "csv"
+
+
+def _enveloped(record: Record) -> list[object] | None:
+    if len(record) > 6 or "model" in record or "usage" in record or "type" in record:
+        return None
+    return next((record[key] for key in _ENVELOPE_KEYS if isinstance(record.get(key), list)), None)

@@ -1,0 +1,41 @@
+"""TESSERACT's cost ledger, `cost-tracking.jsonl`."""
+
+from collections.abc import Iterator
+
+from cachecost.errors import BadRowError
+from cachecost.formats.files import Record
+from cachecost.formats.source import Source
+from cachecost.formats.values import count, moment, text
+from cachecost.records import Request
+
+NAME = "tesseract"
+COUNTING = "input_tokens includes reads; writes are extra"
+
+
+def matches(record: Record) -> bool:
+    return "local_date" in record and "daily_total_usd" in record
+
+
+def read(source: Source) -> Iterator[Request]:
+    return source.each(_parse)
+
+
+def _parse(record: Record) -> Iterator[Request]:
+    if record.get("kind") in ("voice_tts", "voice_stt"):
+        return
+    counted, written = count(record, "input_tokens"), count(record, "cache_creation_tokens")
+    if counted is None:
+        raise BadRowError("no input_tokens")
+    yield Request(
+        timestamp=moment(record, "ts"),
+        model=text(record, "model"),
+        sent_tokens=counted + (written or 0),
+        cache_read_tokens=count(record, "cached_tokens"),
+        cache_write_tokens=written,
+        output_tokens=count(record, "output_tokens"),
+        # `tier` is TESSERACT's own (api or cli), not a service tier. It books the cli tier at $0.
+        recorded_cost_usd=None if record.get("tier") == "cli" else text(record, "cost_usd"),
+        tags={
+            name: value for name in ("role", "tier", "turn_id", "task_id") if (value := text(record, name))
+        },
+    )

@@ -1,0 +1,104 @@
+"""Taking typed values out of untrusted records. Nothing here raises anything but BadRowError."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from cachecost.errors import BadRowError
+from cachecost.formats.files import Record
+
+MAX_TOKENS = 10**13
+_NOT_RECORDED = {"", "null", "none", "nan", "n/a", "na", "-", "\\n"}
+_WHOLE_NUMBER = re.compile(r"\d{1,14}(\.0+)?")
+
+
+def unpacked(value: Any) -> Any:
+    """The value, or what it holds if it is an object or array written as JSON text."""
+    if isinstance(value, str) and value[:1] in ("{", "["):
+        try:
+            return msgspec.json.decode(value)
+        except (ValueError, RecursionError):
+            return value
+    return value
+
+
+def dig(record: Any, path: str) -> Any:
+    """The value at a dotted path, through lists and JSON text. None where there is none."""
+    if isinstance(record, dict) and path in record:
+        return record[path]
+    for key in path.split("."):
+        record = unpacked(record)
+        if isinstance(record, list) and key.isdecimal() and int(key) < len(record):
+            record = record[int(key)]
+        elif isinstance(record, dict):
+            record = record.get(key)
+        else:
+            return None
+    return record
+
+
+def first(record: Any, *paths: str) -> Any:
+    """The first value that is recorded."""
+    for path in paths:
+        value = dig(record, path)
+        if value is not None and value != "":
+            return value
+    return None
+
+
+def mapping(record: Any, *paths: str) -> Record:
+    """The first object found, or an empty one."""
+    for path in paths:
+        value = unpacked(dig(record, path))
+        if value and isinstance(value, dict):
+            return value
+    return {}
+
+
+def objects(record: Any, *paths: str) -> list[Record]:
+    """The objects in the first list found."""
+    value = unpacked(first(record, *paths))
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text(record: Any, *paths: str) -> str | None:
+    """The first recorded value, as text."""
+    return cell_text(first(record, *paths))
+
+
+def cell_text(value: Any) -> str | None:
+    """A scalar as a table would show it."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value) if isinstance(value, str | int | float) else None
+
+
+def count(record: Any, *paths: str) -> int | None:
+    """The first recorded token count. `7`, `7.0` and `"7"` are all seven."""
+    for path in paths:
+        value = dig(record, path)
+        if type(value) is int and 0 <= value <= MAX_TOKENS:
+            return value
+        written = "" if value is None else (cell_text(value) or "?").strip().lower()
+        if written in _NOT_RECORDED or value == "":
+            continue
+        if not _WHOLE_NUMBER.fullmatch(written):
+            raise BadRowError(f"{path} is not a whole number of tokens")
+        return int(written.partition(".")[0])
+    return None
+
+
+def total(*counts: int | None) -> int | None:
+    """The sum of the counts that are recorded; None if none is."""
+    recorded = [value for value in counts if value is not None]
+    return sum(recorded) if recorded else None
+
+
+def moment(record: Any, *paths: str) -> str | None:
+    """The first recorded time, still as written. Recorders blank a time by writing 0."""
+    for path in paths:
+        value = text(record, path)
+        if value not in (None, "0", "0.0"):
+            return value
+    return None

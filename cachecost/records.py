@@ -1,0 +1,96 @@
+"""The rows that every ledger format is read into, and the options that steer reading."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+UNKNOWN_MODEL = "unknown"
+
+# keep_alive: a ping that only renews the cache. side: a billed pass that continues no conversation.
+# bucket: the sum of many requests.
+RequestKind = Literal["keep_alive", "side", "bucket"]
+
+
+class Request(Struct, omit_defaults=True, gc=False):
+    """One request in the native columns. None means not recorded.
+
+    Values are checked and timestamps parsed in `queries/staging/clean_rows.sql`, for all formats alike.
+    """
+
+    timestamp: str | float | None = None
+    model: str | None = None
+    provider: str | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    region: str | None = None
+    sent_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_long_tokens: int | None = None
+    output_tokens: int | None = None
+    recorded_cost_usd: str | float | None = None
+    request_id: str | None = None
+    conversation_id: str | None = None
+    thread_id: str | None = None
+    project: str | None = None
+    client_version: str | None = None
+    compacted: bool | None = None
+    previous_request_id: str | None = None
+    cache_diagnosis: str | None = None
+    request_kind: RequestKind | None = None
+    bucket_requests: int | None = None
+    tags: dict[str, str] | None = None
+    # Book-keeping: where the row stood, how many rows were folded into it, and why it was rejected.
+    source_id: int = 0
+    line: int = 0
+    copies: int = 1
+    problem: str | None = None
+
+
+NATIVE_COLUMNS = Request.__struct_fields__[: Request.__struct_fields__.index("tags")]
+
+
+class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How to read a ledger whose shape does not say it all."""
+
+    table: str | None = None
+    input_format: str | None = None
+    map: dict[str, str] = {}
+    only: dict[str, str | int | bool] = {}
+    default_model: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+class LedgerFile(Struct, frozen=True):
+    """A file to read. `named` is false when it was found in a folder or by a glob."""
+
+    path: str
+    label: str
+    size_bytes: int
+    named: bool
+    options: ReadOptions
+    identity: tuple[int, int]
+
+
+class StagedFile(Struct):
+    """A file whose rows stand in `segment` under `source_id`. With no `format`, it was no ledger.
+
+    `proved` is set when its reading was settled by the values of all the files read with it.
+    """
+
+    file: LedgerFile
+    source_id: int
+    segment: str | None
+    format: str | None
+    counting: str
+    container: str
+    table: str | None
+    notes: list[str]
+    proved: bool
+
+    @property
+    def name(self) -> str:
+        """The value of the `source` field."""
+        return (
+            f"{self.file.label}:{self.table}" if self.file.options.table and self.table else self.file.label
+        )

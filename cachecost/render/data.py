@@ -1,0 +1,69 @@
+"""Results for programs: JSON and CSV. Nothing is rounded."""
+
+import csv
+import io
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from cachecost.render.safe_text import csv_text, json_safe, printable
+
+_encoder = msgspec.json.Encoder(enc_hook=str)
+
+
+def plain(result: object) -> Any:
+    """A result as dictionaries and lists, with its Decimals kept."""
+    return msgspec.to_builtins(result, builtin_types=(Decimal,), enc_hook=str)
+
+
+def exact(amount: Decimal) -> str:
+    """All of a Decimal's digits, and no more."""
+    text = f"{amount:f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def to_json(result: object) -> str:
+    return json_safe(msgspec.json.format(_encoder.encode(_with_numbers(plain(result)))).decode()) + "\n"
+
+
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return msgspec.Raw(exact(value).encode())
+    if isinstance(value, dict):
+        return {key: _with_numbers(item) for key, item in value.items()}
+    return [_with_numbers(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def to_csv(records: list[dict[str, Any]]) -> str:
+    """One line a record. A `key` or `segment` becomes a column for each of its fields."""
+    rows = [_flattened(record) for record in records]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows(
+        [_cell(value) for value in row] for row in (names, *(map(row.get, names) for row in rows)) if names
+    )
+    return text.getvalue()
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    keys = {**(record.get("key") or {}), **(record.get("segment") or {})} if _keyed(record) else {}
+    rest = {
+        name: value for name, value in record.items() if not (_keyed(record) and name in ("key", "segment"))
+    }
+    return {f"key.{name}" if name in rest else name: value for name, value in keys.items()} | rest
+
+
+def _keyed(record: dict[str, Any]) -> bool:
+    return isinstance(record.get("key", record.get("segment")), dict)
+
+
+def _cell(value: Any) -> object:
+    if isinstance(value, Decimal):
+        return exact(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, dict | list | tuple):
+        value = _encoder.encode(_with_numbers(value)).decode()
+    return csv_text(printable(value)) if isinstance(value, str) else value

@@ -1,0 +1,80 @@
+"""`prices` as a document."""
+
+from collections.abc import Iterator
+
+from cachecost.amounts import counted, number, rate
+from cachecost.render.data import plain
+from cachecost.render.document import Block, Heading, Paragraph, Table, View
+from cachecost.results.prices import ModelPrices, Prices, PriceSource, Rate
+
+UNIT = "USD per million tokens"
+
+
+def view(prices: Prices, in_full: bool) -> View:
+    records = [
+        {"model": model.name, "resolved": model.resolved, **plain(row)}
+        for model in prices.models
+        for row in model.rates
+    ]
+    return View(list(_in_full(prices.models[0]) if in_full else _listing(prices.models)), records)
+
+
+def _rate_cells(row: Rate) -> tuple[str, ...]:
+    writes = ", ".join(rate(usd) + ("" if life == "any" else f" ({life})") for life, usd in row.write.items())
+    return rate(row.input), rate(row.read), writes or "as input", rate(row.output)
+
+
+def _listing(models: list[ModelPrices]) -> Iterator[Block]:
+    yield Heading(f"Today's prices, in {UNIT}")
+    rows = [
+        (model.name, *_rate_cells(row), str(model.sources[0].checked))
+        for model in models
+        for row in model.rates
+        if row.current and row.above_tokens is None
+    ]
+    yield Table(("model", "input", "read", "write", "output", "checked"), rows, "lrrrrr")
+    yield Paragraph(
+        "Other models come from genai-prices. `cachecost prices MODEL` shows any of them in full.", "quiet"
+    )
+
+
+def _in_full(model: ModelPrices) -> Iterator[Block]:
+    applied = f", with {' and '.join(model.applied)}" if model.applied else ""
+    yield Heading(f"{model.name} is priced as {model.resolved}{applied}")
+    dated = any(row.since for row in model.rates)
+    rows = [
+        (
+            (f"{row.since:%Y-%m-%d}" if row.since else "earlier" if dated else "always")
+            + " (now)" * (dated and row.current),
+            "any" if row.above_tokens is None else f"> {row.above_tokens:,}",
+            *_rate_cells(row),
+        )
+        for row in model.rates
+    ]
+    yield Table(("since", "prompt", "input", "read", "write", "output"), rows, "llrrrr")
+    facts = [
+        ("rates", UNIT),
+        ("lifetime", f"{model.lifetime} by default" if model.lifetime else "none promised (best effort)"),
+        (
+            "minimum",
+            f"{number(model.minimum_tokens)} tokens" if model.minimum_tokens is not None else "unknown",
+        ),
+    ]
+    facts += [("writes", "billed unasked")] if model.writes_unasked else []
+    facts += [("schedule", model.schedule)] if model.schedule else []
+    if model.multipliers:
+        facts.append(
+            (
+                "multipliers",
+                ", ".join(f"{name} x{float(factor):.3g}" for name, factor in model.multipliers.items()),
+            )
+        )
+    yield Table(None, [*facts, *((source.supplies, origin(source)) for source in model.sources)], "ll")
+
+
+def origin(source: PriceSource) -> str:
+    """`bundled catalog (a page), checked 2026-12-25, 3 days ago`."""
+    where = source.catalog + (f" ({source.source})" if source.source else "")
+    if source.age_days is None:
+        return f"{where}, of unknown age"
+    return f"{where}, checked {source.checked}, {counted(source.age_days, 'day') + ' ago' if source.age_days else 'today'}"

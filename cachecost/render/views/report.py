@@ -1,0 +1,123 @@
+"""`report` as a document."""
+
+from collections.abc import Iterator
+
+from cachecost.amounts import bar, counted, key_cells, money, number, percent, period
+from cachecost.render.data import plain
+from cachecost.render.document import Block, Heading, Paragraph, Table, View
+from cachecost.results.common import Input, Period
+from cachecost.results.report import Day, Group, Large, Report, Totals
+
+NOT_RECORDED = "not recorded"
+LIST_PRICES = "Dollars are list prices for the tokens sent; output tokens are left out."
+MOST_GROUPS = 40
+MOST_DAYS = 31
+
+
+def view(report: Report) -> View:
+    blocks: list[Block] = [
+        title(report.window, report.input),
+        measured(report.totals),
+        *saving(report.totals),
+        *large_requests(report.large),
+        *groups(report.groups),
+        *_days(report.days),
+        Paragraph(LIST_PRICES, "quiet"),
+    ]
+    return View(blocks, plain(report.groups))
+
+
+def title(window: Period, read: Input) -> Heading:
+    return Heading(period(window) + (", synthetic demo" if read.demo else ""))
+
+
+def measured(totals: Totals) -> Table:
+    """The seven lines."""
+    rows = [
+        ("requests measured", number(totals.requests, NOT_RECORDED)),
+        ("tokens sent", number(totals.sent_tokens)),
+        ("tokens the provider had already seen", number(totals.cache_read_tokens, NOT_RECORDED)),
+        ("that share", percent(totals.reuse_share, NOT_RECORDED)),
+        ("requests that reused 99% or more", percent(totals.near_full_share, NOT_RECORDED)),
+        ("what they cost", money(totals.cost_usd)),
+        ("what they would have cost with no reuse", money(totals.no_reuse_cost_usd)),
+    ]
+    return Table(None, rows, "lr")
+
+
+def saving(totals: Totals) -> Iterator[Paragraph]:
+    saved = totals.saved_usd
+    if saved is not None and totals.reuse_share is not None:
+        if saved < 0:
+            yield Paragraph(
+                f"The cache lost {money(-saved)}: its writes cost more than its reads saved.", "bad"
+            )
+        elif saved == 0:
+            yield Paragraph("The cache saved nothing.")
+        else:
+            times = (
+                f"{totals.cost_ratio:.{1 if totals.cost_ratio >= 1.1 else 2}f} times less, "
+                if totals.cost_ratio
+                else ""
+            )
+            yield Paragraph(f"With the cache: {times}{money(saved)} not spent.", "good")
+    yield from unpriced(totals.unpriced_requests)
+
+
+def unpriced(requests: int) -> Iterator[Paragraph]:
+    if requests:
+        yield Paragraph(f"Dollars leave out {counted(requests, 'unpriced request')}.", "bad")
+
+
+def large_requests(large: Large) -> Iterator[Block]:
+    threshold = f"more than {large.threshold_tokens:,} tokens"
+    if large.requests is None:
+        yield Paragraph("This ledger holds totals only, so it cannot give figures for single requests.")
+    elif large.requests == 0:
+        yield Paragraph(f"No request sent {threshold}.")
+    else:
+        cost = f", at {percent(large.cost_share)} of the cost" if large.cost_share is not None else ""
+        yield Heading(f"{counted(large.requests, 'request')} sent {threshold}{cost}")
+        if large.reuse_p50 is not None:
+            shares = (large.reuse_p10, large.reuse_p25, large.reuse_p50, large.reuse_p75, large.reuse_p90)
+            header = ("", "p10", "p25", "median", "p75", "p90", "reused 99% or more")
+            yield Table(
+                header, [("their reuse", *map(percent, shares), percent(large.near_full_share))], "lrrrrrr"
+            )
+
+
+def groups(rows: list[Group], most: int = MOST_GROUPS) -> Iterator[Block]:
+    fields = list(rows[0].key)
+    cells = [
+        (
+            *key_cells(row.key),
+            number(row.requests),
+            number(row.sent_tokens),
+            percent(row.reuse_share),
+            money(row.cost_usd),
+            money(row.saved_usd, "-"),
+        )
+        for row in rows[:most]
+    ]
+    yield Table(
+        (*fields, "requests", "tokens sent", "reuse", "cost", "saved"), cells, "l" * len(fields) + "rrrrr"
+    )
+    if len(rows) > most:
+        yield Paragraph(f"And {len(rows) - most:,} more; --format csv lists them all.", "quiet")
+
+
+def _days(days: list[Day]) -> Iterator[Block]:
+    if len(days) > 1:
+        rows = [
+            (
+                str(day.day),
+                percent(day.reuse_share),
+                bar(day.reuse_share, 24),
+                number(day.requests),
+                money(day.cost_usd),
+            )
+            for day in days[-MOST_DAYS:]
+        ]
+        yield Table(("day", "reuse", "", "requests", "cost"), rows, "lrbrr")
+    if len(days) > MOST_DAYS:
+        yield Paragraph(f"These are the last {MOST_DAYS} days used; --json has them all.", "quiet")

@@ -1,0 +1,1 @@
+"""What analyses return and renderers draw. Field names are the JSON keys."""

@@ -1,0 +1,47 @@
+"""The parts that all results share."""
+
+from datetime import date
+
+from msgspec import Struct
+
+SCHEMA_VERSION = 1
+GroupKey = dict[str, str | None]
+
+
+class Notice(Struct, frozen=True):
+    """Something that a reader must know to trust the figures. `code` is stable; `message` is prose."""
+
+    code: str
+    message: str
+
+
+class Period(Struct, frozen=True):
+    """The days that a result covers. They are None when no request has a timestamp."""
+
+    first_day: date | None
+    last_day: date | None
+    days: int | None
+    active_days: int | None
+    timezone: str
+
+
+class RejectedRow(Struct, frozen=True):
+    source: str
+    line: int
+    reason: str
+
+
+class Input(Struct, frozen=True):
+    """What was read, before any window or filter: seen = loaded + duplicate + rejected."""
+
+    files: int
+    seen_rows: int
+    loaded_rows: int
+    duplicate_rows: int
+    rejected_rows: int
+    demo: bool
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    schema_version: int = SCHEMA_VERSION
+    notices: list[Notice] = []

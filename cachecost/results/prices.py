@@ -1,0 +1,47 @@
+"""The result of `prices`."""
+
+from datetime import date, datetime
+from decimal import Decimal
+
+from msgspec import Struct
+
+from cachecost.results.common import Result
+
+
+class Rate(Struct, frozen=True):
+    """USD per million tokens from `since` (None: always), for prompts longer than `above_tokens`."""
+
+    since: datetime | None
+    above_tokens: int | None
+    current: bool
+    input: Decimal
+    read: Decimal | None
+    write: dict[str, Decimal]
+    output: Decimal | None
+
+
+class PriceSource(Struct, frozen=True):
+    catalog: str
+    supplies: str
+    source: str | None
+    checked: date | None
+    age_days: int | None
+
+
+class ModelPrices(Struct, frozen=True):
+    """`applied` lists the multipliers that the name itself implies; `rates` include them."""
+
+    name: str
+    resolved: str
+    rates: list[Rate]
+    applied: list[str]
+    multipliers: dict[str, Decimal]
+    schedule: str | None
+    lifetime: str | None
+    minimum_tokens: int | None
+    writes_unasked: bool
+    sources: list[PriceSource]
+
+
+class Prices(Result, frozen=True, kw_only=True):
+    models: list[ModelPrices]

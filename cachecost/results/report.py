@@ -1,0 +1,53 @@
+"""The result of `report`."""
+
+from datetime import date
+from decimal import Decimal
+
+from msgspec import Struct
+
+from cachecost.results.common import GroupKey, Input, Period, Result
+
+
+class Totals(Struct, frozen=True, kw_only=True):
+    requests: int | None
+    sent_tokens: int
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    reuse_share: float | None
+    near_full_share: float | None
+    cost_usd: Decimal | None
+    no_reuse_cost_usd: Decimal | None
+    saved_usd: Decimal | None
+    cost_ratio: float | None
+    unpriced_requests: int
+
+
+class Group(Totals, frozen=True, kw_only=True):
+    key: GroupKey
+
+
+class Day(Totals, frozen=True, kw_only=True):
+    day: date
+
+
+class Large(Struct, frozen=True, kw_only=True):
+    """The requests that sent more than `threshold_tokens`. `requests` is None for a ledger of buckets."""
+
+    threshold_tokens: int
+    requests: int | None
+    cost_share: float | None
+    near_full_share: float | None
+    reuse_p10: float | None = None
+    reuse_p25: float | None = None
+    reuse_p50: float | None = None
+    reuse_p75: float | None = None
+    reuse_p90: float | None = None
+
+
+class Report(Result, frozen=True, kw_only=True):
+    window: Period
+    totals: Totals
+    large: Large
+    groups: list[Group]
+    days: list[Day]
+    input: Input

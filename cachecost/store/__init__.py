@@ -1,0 +1,1 @@
+"""From paths to a DuckDB database of priced requests."""

@@ -1,0 +1,149 @@
+"""The work that Python does on each file, on all cores: telling its format and writing its rows as JSON.
+
+Nothing here imports DuckDB, so worker processes start at once.
+"""
+
+import gc
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import msgspec
+from msgspec import Struct
+
+from cachecost.errors import BadRowError, CachecostError, NotALedgerError
+from cachecost.formats import table
+from cachecost.formats.columns import MAX_TAG_CHARACTERS, normalised
+from cachecost.formats.detect import detect
+from cachecost.formats.source import Rows, Source
+from cachecost.formats.table import Sample
+from cachecost.records import LedgerFile
+
+# Smaller flat files are rewritten by Python, which gives each row its true line number.
+DIRECT_READ_BYTES = 2**20
+_PARALLEL_BYTES = 2**23
+_BATCHES_PER_CORE = 8
+_encoder = msgspec.json.Encoder()
+
+
+class Decoded(Struct):
+    """What became of a file. `rows_path` holds requests or, if there is a `sample`, a table's cells."""
+
+    file: LedgerFile
+    source_id: int
+    format: str | None = None
+    counting: str = ""
+    container: str = ""
+    table: str | None = None
+    notes: list[str] = []
+    rows_path: str | None = None
+    sample: Sample | None = None
+    preset: dict[str, str] = {}
+
+
+Batch = list[tuple[LedgerFile, int]]
+Progress = Callable[[int], None]
+
+
+@contextmanager
+def decoding(files: Batch, folder: Path, *, may_spawn: bool) -> Iterator[Iterator[list[Decoded]]]:
+    """Start decoding, and give the batches as they finish. The caller can start DuckDB meanwhile."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    size = sum(file.size_bytes for file, _ in files)
+    # Forking is only safe while DuckDB has started no threads; spawning re-runs the caller's script.
+    can_fork = sys.platform == "linux" and "duckdb" not in sys.modules
+    if size < _PARALLEL_BYTES or len(files) < 2 or cores < 2 or not (can_fork or may_spawn):
+        yield iter([decode_batch(files, str(folder / "batch"))] if files else [])
+        return
+    batches = list(_batches(files, size // (cores * _BATCHES_PER_CORE)))
+    context = multiprocessing.get_context("fork" if can_fork else "spawn")
+    pool = ProcessPoolExecutor(min(cores, len(batches)), context, initializer=gc.disable)
+    try:
+        yield pool.map(
+            decode_batch, batches, [str(folder / f"batch-{index}") for index in range(len(batches))]
+        )
+    except BrokenProcessPool as error:
+        raise CachecostError("a reading process was killed", "The machine may be out of memory.") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(files: Batch, batch_bytes: int) -> Iterator[Batch]:
+    """Largest files first, so that no core is left with a long one at the end."""
+    batch: Batch = []
+    size = 0
+    for item in sorted(files, key=lambda item: -item[0].size_bytes):
+        batch.append(item)
+        size += item[0].size_bytes
+        if size >= batch_bytes:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def decode_batch(files: Batch, stem: str) -> list[Decoded]:
+    """Decode files. All their requests go to one file, and each table's cells to one of its own."""
+    with open(f"{stem}.jsonl", "wb") as requests:
+        return [_decode(file, source_id, requests, f"{stem}-{source_id}.jsonl") for file, source_id in files]
+
+
+def _decode(file: LedgerFile, source_id: int, requests: IO[bytes], cells_path: str) -> Decoded:
+    source = Source(file)
+    try:
+        found = detect(source)
+    except NotALedgerError as error:
+        if file.named:
+            raise
+        return Decoded(file, source_id, notes=[error.message] if file.size_bytes else [])
+    decoded = Decoded(file, source_id, container=source.container, table=source.table, notes=source.notes)
+    if isinstance(found, list):
+        table.check_paths(file, found)
+        decoded.format, decoded.sample = table.NAME, table.sample_of(found, source.container == "csv")
+        large_jsonl = source.container == "jsonl" and source.plain and file.size_bytes >= DIRECT_READ_BYTES
+        if not large_jsonl and source.container != "parquet":
+            decoded.rows_path = write_cells(decoded, source.rows(), cells_path)
+        return decoded
+    decoded.format, decoded.counting, decoded.rows_path = found.NAME, found.COUNTING, requests.name
+    rows = found.read(source)
+    while chunk := list(islice(rows, 4096)):
+        for request in chunk:
+            request.source_id = source_id
+        requests.write(_encoder.encode_lines(chunk))
+    return decoded
+
+
+def write_cells(decoded: Decoded, rows: Rows, path: str) -> str:
+    """Write a table's rows as JSON Lines that DuckDB is sure to accept, less the long values."""
+    options = decoded.file.options
+    mapped = (part for column in (*options.map.values(), *options.only) for part in column.split("+"))
+    holders = {path[0] for path in decoded.sample.paths if len(path) > 1} if decoded.sample else set()
+    needed = {normalised(name) for name in (*holders, *(column.partition(".")[0] for column in mapped))}
+
+    def cells(rows: Rows) -> Iterable[dict[str, object]]:
+        for line, record in rows:
+            if isinstance(record, BadRowError):
+                yield {"__source": decoded.source_id, "__line": line, "__problem": str(record)}
+                continue
+            for name, value in record.items():
+                kind = type(value)
+                if kind is bytes:
+                    record[name] = value = value.decode(errors="replace")
+                bulky = kind in (dict, list) or (kind in (str, bytes) and len(value) > 5 * MAX_TAG_CHARACTERS)
+                if bulky and normalised(name) not in needed:
+                    record[name] = "[...]"
+            record["__source"], record["__line"] = decoded.source_id, line
+            yield record
+
+    remaining = iter(cells(rows))
+    with open(path, "wb") as target:
+        while chunk := list(islice(remaining, 1024)):
+            target.write(_encoder.encode_lines(chunk))
+    return path

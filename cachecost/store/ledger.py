@@ -1,0 +1,98 @@
+"""A set of staged files as priced, selected requests."""
+
+from functools import cached_property
+from itertools import islice
+
+from cachecost.catalog.lookup import Catalog
+from cachecost.formats.files.streams import numbered_lines
+from cachecost.records import StagedFile
+from cachecost.results.common import RejectedRow
+from cachecost.store.database import Database, Row
+from cachecost.store.pricing import load_rates, price_key
+from cachecost.store.selection import Selection, needs_tags, select
+from cachecost.store.table_rows import file_list
+
+
+class Ledger:
+    """What analyses work on.
+
+    A query over requests goes through `gather`, and must give rows that can be summed or ranked again:
+    then it gives the same answer when the requests are split by conversation.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        files: list[StagedFile],
+        catalog: Catalog,
+        selection: Selection,
+        demo: bool = False,
+    ) -> None:
+        self.database, self.files, self.catalog, self.demo = database, files, catalog, demo
+        self._stage()
+        self._price()
+        self.select(selection)
+
+    def _stage(self) -> None:
+        database = self.database
+        read = [each for each in self.files if each.segment]
+        database.load(
+            "sources",
+            {"source_id": "bigint", "source": "varchar", "format": "varchar"},
+            [{"source_id": each.source_id, "source": each.name, "format": each.format} for each in read],
+        )
+        database.execute(f"""
+            create view stored_rows as
+            select
+                * exclude (source_id, file_row_number) replace (coalesce(line, file_row_number) as line),
+                line is null as line_is_position
+            from read_parquet(
+                {file_list(sorted({each.segment or "" for each in read}))},
+                file_row_number = true, hive_partitioning = false
+            )
+            inner join sources using (source_id);
+
+            create view staged_rows as from stored_rows where copies > 0""")
+        database.table("staging/repeated_ids")
+        database.table("staging/requests")
+
+    def _price(self) -> None:
+        keys = {row["price_key"]: price_key(row) for row in self.database.rows("staging/price_keys")}
+        load_rates(self.database, self.catalog, keys)
+        self.database.define("usd")
+        self.database.view("models/priced_requests")
+
+    def select(self, selection: Selection) -> None:
+        """Choose the requests that `selected_requests` holds, and their groups."""
+        self.selection = selection
+        tags = self.tags if needs_tags([*selection.by, *selection.where]) else []
+        select(self.database, selection, tags, "priced_requests")
+
+    def gather(self, query: str, **parameters: object) -> None:
+        """Run a query over the requests, and keep the result as a table named after its file."""
+        self.database.table(query, **parameters)
+
+    def gathered(self, query: str, **parameters: object) -> list[Row]:
+        """The rows of a query over the requests."""
+        return self.database.rows(query, **parameters)
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return sorted({row["name"] for row in self.gathered("reports/tag_names")})
+
+    @cached_property
+    def source_counts(self) -> list[Row]:
+        """Rows seen and rejected, by file."""
+        return self.database.rows("staging/source_counts")
+
+    def rejected_rows(self, most: int) -> list[RejectedRow]:
+        """The first rejected rows, each with its true line number."""
+        files = {each.name: each for each in self.files}
+        rejected = []
+        for row in self.database.rows("staging/rejected_rows", rows=most):
+            line, staged = row["line"], files[row["source"]]
+            if row["line_is_position"] and staged.container == "jsonl":
+                filled = (number for number, text in numbered_lines(staged.file) if not text.isspace())
+                line = next(islice(filled, line - 1, None), line)
+            rejected.append(RejectedRow(row["source"], line, row["problem"]))
+        return sorted(rejected, key=lambda row: (row.source, row.line))

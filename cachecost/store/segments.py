@@ -1,0 +1,104 @@
+"""Decoded files as segments: Parquet files of clean rows, which is all that later steps read."""
+
+from collections import defaultdict
+from pathlib import Path
+from uuid import uuid4
+
+import duckdb
+import msgspec
+
+from cachecost.errors import CachecostError
+from cachecost.formats.columns import field_of
+from cachecost.formats.table import Sample, map_columns
+from cachecost.records import NATIVE_COLUMNS, StagedFile
+from cachecost.resources import read_query
+from cachecost.store.conventions import settle
+from cachecost.store.database import Database, literal
+from cachecost.store.decode import Decoded
+from cachecost.store.table_rows import Tables, file_list
+
+_REQUEST_COLUMNS = dict.fromkeys((*NATIVE_COLUMNS, "problem"), "varchar") | {
+    "tags": "map(varchar, varchar)",
+    "source_id": "bigint",
+    "line": "bigint",
+    "copies": "integer",
+}
+
+
+def write_segments(database: Database, decoded: list[Decoded], folder: Path) -> list[StagedFile]:
+    """Write the files' rows under `folder`. Tables with the same columns are judged and read together."""
+    groups: dict[object, list[Decoded]] = defaultdict(list)
+    for each in decoded:
+        fields = each.sample and frozenset(path for path in each.sample.paths if field_of(path[-1]))
+        options = msgspec.json.encode(each.file.options)
+        groups[each.format is None, fields, each.sample and (each.format, each.container), options].append(
+            each
+        )
+    if any(each.format for each in decoded):
+        database.define("to_text", "to_count", "from_number", "from_spelling", "to_time")
+    staged = []
+    for files in groups.values():
+        segment = str(folder / f"{uuid4().hex}.parquet") if files[0].format else None
+        try:
+            proved = bool(segment) and (_write_table if files[0].sample else _write_requests)(
+                database, files, segment
+            )
+        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
+            reason = str(error).splitlines()[0][:200]
+            raise CachecostError(
+                f"cannot read {files[0].file.label}: {reason}", "Check that it is whole."
+            ) from error
+        staged += [
+            StagedFile(
+                e.file, e.source_id, segment, e.format, e.counting, e.container, e.table, e.notes, proved
+            )
+            for e in files
+        ]
+    return staged
+
+
+def _write_requests(database: Database, files: list[Decoded], segment: str | None) -> bool:
+    paths = sorted({each.rows_path or "" for each in files})
+    columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in _REQUEST_COLUMNS.items())
+    ids = literal([each.source_id for each in files])
+    database.execute(f"""
+        create or replace view raw_rows as
+        select
+            * replace (coalesce(copies, 1) as copies, coalesce(line, 0) as line),
+            null::varchar as uncached_tokens,
+            null::varchar as cache_write_short_tokens
+        from read_json({file_list(paths)}, format = 'newline_delimited', hive_partitioning = false, columns = {{{columns}}})
+        where source_id in (select unnest({ids}))""")
+    options = files[0].file.options
+    _copy(database, segment, options.default_model, options.date_order, dots=False)
+    return False
+
+
+def _write_table(database: Database, files: list[Decoded], segment: str | None) -> bool:
+    samples = [each.sample for each in files if each.sample]
+    sample = Sample(
+        list(dict.fromkeys(path for each in samples for path in each.paths)),
+        any(each.dots_group_thousands for each in samples),
+        any(each.numeric_dates for each in samples),
+    )
+    file = files[0].file
+    tables = Tables(database, files)
+    columns = map_columns(file, tables.names, sample, files[0].preset)
+    convention = settle(tables, file, columns, sample)
+    tables.as_raw_rows(columns, sample.dots_group_thousands, convention.overrides)
+    _copy(
+        database, segment, file.options.default_model, convention.date_order, dots=sample.dots_group_thousands
+    )
+    for each in files:
+        each.counting = convention.counting
+    files[0].notes = files[0].notes + convention.notes
+    return convention.proved or sample.dots_group_thousands
+
+
+def _copy(
+    database: Database, segment: str | None, model: str | None, date_order: str | None, dots: bool
+) -> None:
+    database.execute(
+        f"copy ({read_query('staging/clean_rows')}) to {literal(segment)} (format parquet, compression lz4)",
+        {"default_model": model, "date_order": date_order, "dots": dots},
+    )

@@ -1,0 +1,151 @@
+"""Flat tables through DuckDB's own readers, as a `raw_rows` view in the native columns."""
+
+import glob
+from itertools import count
+
+import duckdb
+
+from cachecost.formats.columns import MAX_TAG_CHARACTERS
+from cachecost.formats.files.json_records import decode_line
+from cachecost.formats.files.sqlite_records import quoted
+from cachecost.formats.files.streams import MAX_LINE_BYTES, numbered_lines
+from cachecost.formats.source import Rows, Source
+from cachecost.formats.table import ColumnPath, Columns
+from cachecost.formats.values import cell_text
+from cachecost.records import NATIVE_COLUMNS, LedgerFile
+from cachecost.store.database import Database, literal
+from cachecost.store.decode import Decoded, write_cells
+
+RAW_COLUMNS = (*NATIVE_COLUMNS, "uncached_tokens", "cache_write_short_tokens", "total_tokens")
+_BOOKKEEPING = ("__source", "__line", "__problem")
+
+
+def file_list(paths: list[str]) -> str:
+    """Paths as an SQL list. DuckDB would read `g[1].jsonl` as a pattern."""
+    return literal([glob.escape(path) for path in paths])
+
+
+class Tables:
+    """Files that share their columns, read as one table. `names` are its top-level columns."""
+
+    def __init__(self, database: Database, files: list[Decoded]) -> None:
+        self.database, self.files = database, files
+        self.is_parquet = files[0].container == "parquet"
+        self._serial = count()
+        if self.is_parquet:
+            paths = file_list([each.file.path for each in files])
+            database.execute(
+                f"create or replace view parquet_rows as from read_parquet({paths},"
+                " union_by_name = true, hive_partitioning = false, filename = '__file')"
+            )
+            self.types = {
+                row["column_name"]: row["column_type"] for row in database.fetch("describe parquet_rows")
+            }
+            self.names = [name for name in self.types if name != "__file"]
+        else:
+            self.names = [name for name in self._json_names() if name not in _BOOKKEEPING]
+
+    def _json_names(self) -> list[str]:
+        direct = [each for each in self.files if not each.rows_path]
+        paths = [each.rows_path or each.file.path for each in self.files]
+        try:
+            shapes = self._shapes(paths)
+        except (duckdb.InvalidInputException, UnicodeDecodeError):
+            # A line is longer than DuckDB's buffer. Python enforces our own limit and drops long values.
+            for each in direct:
+                each.rows_path = self._rewritten(each, Source(each.file).rows())
+            shapes = self._shapes([each.rows_path or "" for each in self.files], 2 * MAX_LINE_BYTES)
+        else:
+            if not all(shapes):
+                shapes = self._shapes(
+                    paths + [self._rewritten(each, self._refused(each.file)) for each in direct]
+                )
+        return list(dict.fromkeys(name for names in shapes for name in names or ()))
+
+    def _shapes(self, paths: list[str], line_bytes: int = 2**22) -> list[list[str] | None]:
+        self.database.execute(f"create or replace view json_lines as from {_json_reader(paths, line_bytes)}")
+        return [row["names"] for row in self.database.rows("staging/json_columns")]
+
+    def _rewritten(self, decoded: Decoded, rows: Rows) -> str:
+        name = f"cells-{decoded.source_id}-{next(self._serial)}.jsonl"
+        return write_cells(decoded, rows, str(self.database.folder / name))
+
+    def _refused(self, file: LedgerFile) -> Rows:
+        """The lines that DuckDB could not parse, decoded by Python, which recovers most of them."""
+        query = (
+            f"select ordinality from {_json_reader([file.path], 2**22)} with ordinality where json is null"
+        )
+        refused = {row[0] for row in self.database.execute(query).fetchall()}
+        filled = ((number, line) for number, line in numbered_lines(file) if not line.isspace())
+        for position, (number, line) in enumerate(filled, 1):
+            if position in refused:
+                yield from ((number, record) for record in decode_line(line))
+
+    def as_raw_rows(self, columns: Columns, dots: bool, overrides: dict[str, str] | None = None) -> None:
+        """Define `raw_rows`. `overrides` holds SQL for fields, in terms of the other fields' names."""
+        paths = [path for tries in columns.fields.values() for summed in tries for path in summed]
+        paths += [*columns.tags, *(path for path, _ in columns.only)]
+        roots = list(dict.fromkeys([*_BOOKKEEPING, *(path[0] for path in paths)]))
+
+        def cell(path: ColumnPath) -> str:
+            root = f"c{roots.index(path[0])}"
+            return f"try(json_extract_string({root}, {literal(_pointer(path[1:]))}))" if path[1:] else root
+
+        def summed(field: str, parts: list[ColumnPath]) -> str:
+            if len(parts) == 1:
+                return f"nullif({cell(parts[0])}, '')"
+            if not field.endswith("_tokens"):
+                return f"concat_ws(' ', {', '.join(map(cell, parts))})"
+            return f"list_sum([{', '.join(f'to_count({cell(part)}, {dots})' for part in parts)}])::varchar"
+
+        fields = dict.fromkeys((*RAW_COLUMNS, "input_tokens"), "null::varchar")
+        for field, tries in columns.fields.items():
+            fields[field] = f"coalesce({', '.join(summed(field, parts) for parts in tries)})"
+        tags = ", ".join(f"({literal('.'.join(path))}, {cell(path)})" for path in columns.tags)
+        short = f"strlen(tag[2]) between 1 and {MAX_TAG_CHARACTERS} and tag[2][1] not in ('{{', '[')"
+        wanted = " and ".join(f"{cell(path)} = {literal(cell_text(value))}" for path, value in columns.only)
+        direct = {each.file.path: each.source_id for each in self.files if not each.rows_path}
+        source_id = f"({literal(list(direct.values()))}::bigint[])[list_position({literal(list(direct))}::varchar[], __file)]"
+        replaced = ", ".join(f"{sql} as {field}" for field, sql in (overrides or {}).items())
+        self.database.execute(f"""
+            create or replace view raw_rows as
+            select * {f"replace ({replaced})" if replaced else ""} from (
+                select
+                    coalesce(c0::bigint, {source_id}) as source_id,
+                    c1::bigint as line,
+                    coalesce(parsed and (c2 is not null or ({wanted or "true"})), false)::int as copies,
+                    c2 as problem,
+                    {f"map_from_entries(list_filter([{tags}], lambda tag: {short}))" if tags else "null::map(varchar, varchar)"} as tags,
+                    {", ".join(f"{sql} as {field}" for field, sql in fields.items())}
+                from ({self._cells(roots)})
+            )""")
+
+    def _cells(self, roots: list[str]) -> str:
+        """A query that gives each root column as text, named by its position."""
+        if not self.is_parquet:
+            cells = ", ".join(f"cells[{index + 1}] as c{index}" for index in range(len(roots)))
+            pointers = literal([_pointer((root,)) for root in roots])
+            return (
+                f"select __file, parsed, {cells} from (select __file, json is not null as parsed,"
+                f" json_extract_string(json, {pointers}) as cells from json_lines)"
+            )
+
+        def as_text(root: str) -> str:
+            if root not in self.types:
+                return "null::varchar"
+            nested = self.types[root].startswith(("STRUCT", "MAP")) or self.types[root].endswith("]")
+            return f"to_json({quoted(root)})::varchar" if nested else f"{quoted(root)}::varchar"
+
+        cells = ", ".join(f"{as_text(root)} as c{index}" for index, root in enumerate(roots))
+        return f"select __file, true as parsed, {cells} from parquet_rows"
+
+
+def _json_reader(paths: list[str], line_bytes: int) -> str:
+    return (
+        f"read_ndjson_objects({file_list(paths)}, ignore_errors = true, hive_partitioning = false,"
+        f" compression = 'uncompressed', maximum_object_size = {line_bytes}, filename = '__file')"
+    )
+
+
+def _pointer(path: ColumnPath) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)

@@ -1,0 +1,100 @@
+"""The window options as two instants."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from cachecost.errors import CachecostError
+
+MAX_DAYS = 36_500
+_RELATIVE = re.compile(r"(\d{1,4})([hdw])")
+_HOURS = {"h": 1, "d": 24, "w": 168}
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Window:
+    """`since <= time < until`, as UTC times with no zone. None leaves that side open."""
+
+    since: datetime | None
+    until: datetime | None
+    zone: ZoneInfo
+
+    @property
+    def bounded(self) -> bool:
+        return self.since is not None or self.until is not None
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.replace(tzinfo=UTC).astimezone(self.zone).date()
+
+    def days(
+        self, first_time: datetime | None, last_time: datetime | None
+    ) -> tuple[date | None, date | None]:
+        """The first and last day. An open side ends where the data does."""
+        first, last = self.since or first_time, self.until - _TICK if self.until else last_time
+        return first and self.day_of(first), last and self.day_of(last)
+
+
+def find_zone(name: str | None) -> ZoneInfo:
+    """The named zone, in any letter case, or the machine's."""
+    try:
+        if name is None:
+            from tzlocal import get_localzone_name
+
+            name = get_localzone_name() or "UTC"
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        spelled = {zone.lower(): zone for zone in available_timezones()}.get((name or "").lower())
+        if spelled:
+            return ZoneInfo(spelled)
+        raise CachecostError(
+            f"unknown time zone {name or 'on this machine'}",
+            "Try --timezone UTC or --timezone Europe/Berlin.",
+        ) from error
+
+
+def make_window(
+    days: int | None, since: str | None, until: str | None, zone: ZoneInfo, now: datetime
+) -> Window:
+    """The window that the options describe. `now` has a zone."""
+    if days is not None and since is not None:
+        raise CachecostError("--days and --since both set the start of the window", "Give one of them.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise CachecostError(f"--days is {days}", f"Give a number of days from 1 to {MAX_DAYS:,}.")
+    start = instant(since, "--since", zone, now) if since is not None else None
+    end = instant(until, "--until", zone, now, inclusive_end=True) if until is not None else None
+    if days is not None:
+        end = end or _midnight(now.astimezone(zone).date() + timedelta(1), zone)
+        start = _midnight(Window(None, None, zone).day_of(end - _TICK) - timedelta(days - 1), zone)
+    if start and end and start >= end:
+        raise CachecostError(f"--since {since} is after --until {until}", "Swap them.")
+    return Window(start, end, zone)
+
+
+def instant(
+    text: str, option: str, zone: ZoneInfo, now: datetime, *, inclusive_end: bool = False
+) -> datetime:
+    """A day, an instant or `7d` as a UTC time: its start, or the first moment after it."""
+    text = text.strip()
+    if relative := _RELATIVE.fullmatch(text.lower()):
+        return _utc(now) - timedelta(hours=int(relative[1]) * _HOURS[relative[2]])
+    try:
+        moment = datetime.fromisoformat(text.replace("/", "-"))
+        if not 1971 <= moment.year <= 2999:
+            raise ValueError(text)
+    except ValueError as error:
+        raise CachecostError(
+            f"{option} {text} is not a date", "Try 2026-09-20, 20260920, 2026-09-20T14:00, 7d or 24h."
+        ) from error
+    if len(text) <= len("2026-09-20"):
+        return _midnight(moment.date() + timedelta(inclusive_end), zone)
+    return _utc(moment if moment.tzinfo else moment.replace(tzinfo=UTC)) + _TICK * inclusive_end
+
+
+def _midnight(day: date, zone: ZoneInfo) -> datetime:
+    return _utc(datetime.combine(day, time(), zone))
+
+
+def _utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None)

@@ -1,0 +1,18 @@
+-- One row per price key, with the requests whose figures rest on an assumption.
+select
+    model,
+    provider,
+    service_tier,
+    speed,
+    region,
+    coalesce(sum(requests), 0) + sum(uncounted_buckets) as requests,
+    coalesce(sum(unpriced_requests), 0) as unpriced_requests,
+    sum(unrecorded_requests) as unrecorded_requests,
+    sum(assumed_write_requests) as assumed_write_requests,
+    sum(keep_alive_requests) as keep_alive_requests,
+    sum(undiscounted_requests) as undiscounted_requests,
+    sum(undated_requests) as undated_requests,
+    sum(buckets) as buckets
+from sums
+group by all
+order by requests desc, 1, 2, 3, 4, 5

@@ -1,0 +1,25 @@
+-- One row for everything, one per group and one per day. Shares are weighted by tokens, so tiny requests
+-- cannot inflate them.
+select
+    case when grouping(group_key) = 0 then 'group' when grouping(day) = 0 then 'day' else 'all' end as level,
+    group_key,
+    day,
+    sum(row_count) as row_count,
+    if(sum(uncounted_buckets) = 0, sum(requests), null) as requests,
+    sum(sent_tokens) as sent_tokens,
+    sum(cache_read_tokens) as cache_read_tokens,
+    sum(cache_write_tokens) as cache_write_tokens,
+    sum(measured_read_tokens) / nullif(sum(measured_sent_tokens), 0) as reuse_share,
+    sum(near_full_requests) / nullif(sum(measured_requests), 0) as near_full_share,
+    sum(cost_usd) as cost_usd,
+    sum(no_reuse_cost_usd) as no_reuse_cost_usd,
+    sum(no_reuse_cost_usd) - sum(cost_usd) as saved_usd,
+    sum(no_reuse_cost_usd) / nullif(sum(cost_usd), 0) as cost_ratio,
+    coalesce(sum(unpriced_requests), 0) as unpriced_requests,
+    sum(large_requests) as large_requests,
+    sum(large_measured_requests) as large_measured_requests,
+    if(sum(large_requests) = 0, 0, sum(large_cost_usd)) / nullif(sum(cost_usd), 0) as large_cost_share,
+    sum(large_near_full_requests) / nullif(sum(large_measured_requests), 0) as large_near_full_share
+from sums
+group by grouping sets ((), (group_key), (day))
+order by level asc, day asc, sum(cost_usd) desc nulls last, sum(sent_tokens) desc, group_key asc
