@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from cachecost.cli.allocator import keep_freed_memory
 from cachecost.cli.options import Format, Ledgers, Output
 from cachecost.config import read_config
 from cachecost.errors import CachecostError
@@ -60,9 +61,10 @@ def _pairs(flag: str, given: list[str] | None) -> Iterator[tuple[str, str]]:
 @contextmanager
 def opened(query: Query) -> Iterator["Ledger"]:
     """The open ledger. A long read shows a bar if stderr is a terminal."""
+    keep_freed_memory()
     with ExitStack() as stack:
         with ExitStack() as bar_stack:
-            bars = []
+            bars: list[Any] = []
 
             def show(done_bytes: int, all_bytes: int) -> None:
                 if all_bytes < _LONG_READ_BYTES or not sys.stderr.isatty():

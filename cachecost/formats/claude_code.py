@@ -1,6 +1,8 @@
 """Claude Code transcripts. Most bytes ever read pass through here, so lines decode into typed structs."""
 
+import io
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -10,8 +12,8 @@ from cachecost.errors import BadRowError
 from cachecost.formats.anthropic_usage import Usage, passes
 from cachecost.formats.files import Record
 from cachecost.formats.files.json_records import UNDECODABLE, decode_line
-from cachecost.formats.files.streams import numbered_lines
-from cachecost.formats.source import Source
+from cachecost.formats.files.streams import line_blocks
+from cachecost.formats.source import Rows, Source
 from cachecost.formats.values import mapping
 from cachecost.records import Request
 
@@ -71,7 +73,11 @@ class _Line(Struct, gc=False):
 # What a line hands on to its children in the transcript's tree:
 # (the last request above it, when the prompt last grew, whether it was compacted since, unnamed thread).
 _Context = tuple[str | None, str | float | None, bool, str | None]
-_decode = msgspec.json.Decoder(_Line, strict=False).decode
+_decode_lines = msgspec.json.Decoder(_Line, strict=False).decode_lines
+_billing = attrgetter(
+    "sent_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_long_tokens", "model", "service_tier", "speed", "region", "recorded_cost_usd"
+)
+_HELD_ROWS = 4096
 
 
 def matches(record: Record) -> bool:
@@ -86,55 +92,65 @@ def matches(record: Record) -> bool:
 
 
 def read(source: Source) -> Iterator[Request]:
-    tree: dict[str | None, _Context] = {}
-    file_agent = Path(source.file.path).name.partition(".")[0]
-    held: list[Request] = []
-    held_id = held_usage = None
-    for number, line in _lines(source):
-        if isinstance(line, BadRowError):
-            yield Request(line=number, problem=str(line))
-            continue
-        previous, grew_at, compacted, thread = tree.get(line.parentUuid or line.logicalParentUuid) or (
-            None,
-            None,
-            False,
-            file_agent[6:] if file_agent.startswith("agent-") else line.uuid,
-        )
-        message, sent_at = line.message, grew_at or line.timestamp
-        if line.type == "assistant" and isinstance(message, _Message):
-            thread_id = line.agentId or line.parent_tool_use_id or (thread if line.isSidechain else None)
-            context = (message.id if message.model != "<synthetic>" else previous, None, False, thread)
-        else:
-            nested = line.data.message if isinstance(line.data, _Progress) else None
-            marks_compaction = line.subtype == "compact_boundary" or bool(line.isCompactSummary)
-            grew_at = line.timestamp if line.type == "user" or line.subtype == "api_error" else grew_at
-            context = (previous, grew_at, compacted or marks_compaction, thread)
-            message = None
-            if (
-                isinstance(nested, _Nested)
-                and isinstance(line.data, _Progress)
-                and nested.type == "assistant"
-            ):
+    return _Transcript(source).requests()
+
+
+class _Transcript:
+    """Follows the transcript's tree, and folds the lines of one response into one row."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        name = Path(source.file.path).name.partition(".")[0]
+        self.file_agent = name.removeprefix("agent-") if name.startswith("agent-") else None
+        self.rows: list[Request] = []
+        self.last: Request | None = None
+        self.last_usage: Usage | None = None
+
+    def requests(self) -> Iterator[Request]:
+        tree: dict[str | None, _Context] = {}
+        for number, line in _lines(self.source, self.rows):
+            context = tree.get(line.parentUuid or line.logicalParentUuid) or (None, None, False, line.uuid)
+            kind = line.type
+            if kind == "assistant":
+                message = line.message
+                if type(message) is _Message and self._add(number, line, message, context):
+                    context = (message.id, None, False, context[3])
+            elif kind == "user":
+                context = (context[0], line.timestamp, context[2] or bool(line.isCompactSummary), context[3])
+            elif kind == "system":
+                # After an error the request is sent again.
+                grew_at = line.timestamp if line.subtype == "api_error" else context[1]
+                context = (context[0], grew_at, context[2] or line.subtype == "compact_boundary", context[3])
+            elif type(line.data) is _Progress and type(nested := line.data.message) is _Nested and nested.message:
                 # Some versions also show a sub-agent's messages inside its parent's progress lines.
-                message, sent_at, previous, compacted = nested.message, nested.timestamp, None, False
-                thread_id = line.data.agentId or "sub-agent"
-        if line.uuid:
-            tree[line.uuid] = context
-        if message is None or message.usage is None or message.model == "<synthetic>":
-            continue
+                line.agentId, line.timestamp = line.data.agentId or "sub-agent", nested.timestamp
+                self._add(number, line, nested.message, (None, None, False, None))
+            if line.uuid:
+                tree[line.uuid] = context
+            if len(self.rows) > _HELD_ROWS:
+                yield from self.rows
+                self.rows.clear()
+                self.last = None
+        yield from self.rows
+
+    def _add(self, number: int, line: _Line, message: _Message, context: _Context) -> bool:
+        """Whether the message reports a request. A gateway may write an all-zero line first."""
+        usage, last = message.usage, self.last
+        if usage is None or message.model == "<synthetic>":
+            return False
         request_id = message.id or line.requestId
-        repeats = bool(held) and request_id is not None and request_id == held_id
-        if repeats and message.usage == held_usage:
-            held[0].copies += 1
-            continue
+        if last and request_id and request_id == last.request_id and usage == self.last_usage:
+            last.copies += 1
+            return True
+        previous, grew_at, compacted, root = context
         reason = message.diagnostics and message.diagnostics.cache_miss_reason
         request = Request(
-            timestamp=sent_at,
+            timestamp=grew_at or line.timestamp,
             model=message.model,
             recorded_cost_usd=line.costUSD,
             request_id=request_id,
             conversation_id=line.sessionId or line.session_id,
-            thread_id=thread_id,
+            thread_id=line.agentId or line.parent_tool_use_id or (self.file_agent or root if line.isSidechain else None),
             project=line.cwd,
             client_version=line.version,
             compacted=compacted or None,
@@ -144,48 +160,53 @@ def read(source: Source) -> Iterator[Request]:
             line=number,
         )
         try:
-            rows = passes(message.usage, request)
+            rows = passes(usage, request)
         except BadRowError as error:
-            yield Request(line=number, problem=str(error))
-            continue
-        # A gateway may write an all-zero line first.
-        if len(rows) == 1 and not request.sent_tokens and not rows[0].sent_tokens:
-            if line.uuid and line.type == "assistant":
-                tree[line.uuid] = (previous, grew_at, compacted, thread)
-            continue
-        if repeats and len(held) == len(rows) == 1 and held[0].sent_tokens == rows[0].sent_tokens:
-            # The same response, streamed further: only the output has grown.
-            held[0].output_tokens = max(held[0].output_tokens or 0, rows[0].output_tokens or 0)
-            held[0].copies += 1
+            rows = [Request(line=number, problem=str(error))]
+        if len(rows) == 1 and rows[0].sent_tokens == 0:
+            return False
+        if last and request_id and request_id == last.request_id and _only_streamed_further(last, rows):
+            last.output_tokens = max(last.output_tokens or 0, request.output_tokens or 0)
+            last.cache_diagnosis = last.cache_diagnosis or request.cache_diagnosis
+            last.copies += 1
         else:
-            yield from held
-            held = rows
-        held_id, held_usage = request_id, message.usage
-    yield from held
+            self.rows += rows
+            self.last = rows[0] if len(rows) == 1 else None
+        self.last_usage = usage
+        return True
 
 
-def _lines(source: Source) -> Iterator[tuple[int, _Line | BadRowError]]:
+def _only_streamed_further(last: Request, rows: list[Request]) -> bool:
+    return len(rows) == 1 and _billing(last) == _billing(rows[0])
+
+
+def _lines(source: Source, rejected: list[Request]) -> Iterator[tuple[int, _Line]]:
+    """(line number, line). Whole blocks decode in one call; one with a fault is decoded line by line."""
     if source.container != "jsonl":
-        for number, record in source.rows():
-            yield from _converted(number, record)
+        yield from _converted(source.rows(), rejected)
         return
-    for number, raw in numbered_lines(source.file):
+    first = 1
+    for block in line_blocks(source.file):
         try:
-            yield number, _decode(raw)
+            lines = _decode_lines(block)
         except UNDECODABLE:
-            for record in decode_line(raw):
-                yield from _converted(number, record)
+            numbered = enumerate(io.BytesIO(block), first)
+            yield from _converted(((number, each) for number, raw in numbered for each in decode_line(raw)), rejected)
+            first += block.count(b"\n")
+        else:
+            yield from enumerate(lines, first)
+            first += len(lines)
 
 
-def _converted(number: int, record: Record | BadRowError) -> Iterator[tuple[int, _Line | BadRowError]]:
-    """A record that the typed decoder refused. Odd types only matter on a line that reports usage."""
-    if isinstance(record, BadRowError):
-        yield number, record
-        return
-    if record.get("type") not in ("assistant", "progress"):
-        record = record | {"message": None, "data": None}
-    try:
-        yield number, msgspec.convert(record, _Line, strict=False)
-    except msgspec.ValidationError as error:
-        if record.get("type") == "assistant":
-            yield number, BadRowError(str(error).replace("`$.", "`"))
+def _converted(rows: Rows, rejected: list[Request]) -> Iterator[tuple[int, _Line]]:
+    """Odd types only matter on a line that reports usage."""
+    for number, record in rows:
+        if isinstance(record, BadRowError):
+            rejected.append(Request(line=number, problem=str(record)))
+            continue
+        kept = record if record.get("type") in ("assistant", "progress") else record | {"message": None, "data": None}
+        try:
+            yield number, msgspec.convert(kept, _Line, strict=False)
+        except msgspec.ValidationError as error:
+            if record.get("type") == "assistant":
+                rejected.append(Request(line=number, problem=str(error).replace("`$.", "`")))

@@ -81,6 +81,8 @@ def _container(head: bytes, encoding: str) -> Container:
         return "sqlite"
     if head.startswith(b"PAR1"):
         return "parquet"
+    if head.startswith(b'{"') and head.partition(b"\n")[0].rstrip().endswith(b"}"):
+        return "jsonl"
     text = head[:BUFFER_BYTES].decode(encoding, errors="replace").lstrip("\x00 \t\r\n")
     if _OPENS_ARRAY.match(text):
         return "json"
@@ -89,7 +91,7 @@ def _container(head: bytes, encoding: str) -> Container:
         end = text.find("\n", start)
         line = text[start:end] if end >= 0 else text[start:]
         whole_record = line.startswith("{") and (
-            (end < 0 and len(head) >= BUFFER_BYTES) or isinstance(next(decode_line(line.encode())), dict)
+            (end < 0 and len(head) >= BUFFER_BYTES // 2) or isinstance(next(decode_line(line.encode())), dict)
         )
         if whole_record or not text:
             return "jsonl"

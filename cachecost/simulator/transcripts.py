@@ -34,7 +34,7 @@ def write_transcripts(played: Iterable[Played], root: Path, characters_per_token
 
 
 def _lines(turn: Played, characters_per_token: float) -> Iterator[dict[str, Any]]:
-    call, request = turn.call, turn.request()
+    call = turn.call
     new_tokens = call.sent_tokens - (call.parent.sent_tokens if call.parent else call.front_tokens)
     result = _PADDING[: max(0, int(new_tokens * characters_per_token))]
     above = f"{call.parent.id}-a0" if call.parent else None
@@ -66,22 +66,43 @@ def _lines(turn: Played, characters_per_token: float) -> Iterator[dict[str, Any]
         "content": [{"type": "tool_result", "tool_use_id": "toolu_0", "content": result}],
     }
     yield line("user", "u", above, 0, message=message, toolUseResult={"stdout": result, "interrupted": False})
-    long_tokens = request.cache_write_long_tokens or 0
-    parent = f"{call.id}-u"
+    yield line("attachment", "t", f"{call.id}-u", 0, attachment={"type": "todo_reminder", "content": []})
+    parent = f"{call.id}-t"
+    text = _PADDING[: int(call.output_tokens * characters_per_token / 2)]
     for left in reversed(range(random.Random(call.id).randint(1, 3))):
-        usage = {
-            "input_tokens": call.sent_tokens - turn.read_tokens - turn.written_tokens,
-            "cache_creation_input_tokens": turn.written_tokens,
-            "cache_read_input_tokens": turn.read_tokens,
-            "cache_creation": {
-                "ephemeral_5m_input_tokens": turn.written_tokens - long_tokens,
-                "ephemeral_1h_input_tokens": long_tokens,
-            },
-            "output_tokens": 1 if left else call.output_tokens,
-            "service_tier": "standard",
+        reply = {
+            "model": call.model,
+            "id": f"msg_01{call.id}",
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": text}],
+            "stop_reason": "tool_use",
+            "stop_sequence": None,
+            "stop_details": None,
+            "usage": _usage(turn, call.output_tokens),
+            "diagnostics": None,
         }
-        text = _PADDING[: int(call.output_tokens * characters_per_token / 2)]
-        reply = {"model": call.model, "id": f"msg_{call.id}", "type": "message", "role": "assistant"}
-        reply_line = reply | {"content": [{"type": "text", "text": text}], "usage": usage}
-        yield line("assistant", f"a{left}", parent, 3 - left, message=reply_line, requestId=f"req_{call.id}")
+        yield line("assistant", f"a{left}", parent, 3 - left, message=reply, requestId=f"req_01{call.id}")
         parent = f"{call.id}-a{left}"
+    yield {"type": "last-prompt", "lastPrompt": "Go on.", "leafUuid": parent, "sessionId": call.conversation}
+
+
+def _usage(turn: Played, output_tokens: int) -> dict[str, Any]:
+    long_tokens = turn.request().cache_write_long_tokens or 0
+    counts = {
+        "input_tokens": turn.call.sent_tokens - turn.read_tokens - turn.written_tokens,
+        "cache_creation_input_tokens": turn.written_tokens,
+        "cache_read_input_tokens": turn.read_tokens,
+        "output_tokens": output_tokens,
+        "cache_creation": {
+            "ephemeral_1h_input_tokens": long_tokens,
+            "ephemeral_5m_input_tokens": turn.written_tokens - long_tokens,
+        },
+    }
+    return counts | {
+        "server_tool_use": {"web_search_requests": 0, "web_fetch_requests": 0},
+        "service_tier": "standard",
+        "inference_geo": "not_available",
+        "iterations": [counts | {"type": "message"}],
+        "speed": "standard",
+    }

@@ -1,7 +1,6 @@
 """From what the user asked for to an open ledger."""
 
 import os
-import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -65,7 +64,7 @@ def open_ledger(
         scratch = Path(name)
         files = find_files(query, scratch)
         with decoding(
-            [(file, secrets.randbits(62)) for file in files], scratch, may_spawn=may_spawn
+            [(file, int.from_bytes(os.urandom(7))) for file in files], scratch, may_spawn=may_spawn
         ) as batches:
             # These imports take a fifth of a second, which the decoding processes put to use.
             from cachecost.catalog.lookup import Catalog

@@ -17,6 +17,8 @@ from cachecost.store.database import Database, literal
 from cachecost.store.decode import Decoded
 from cachecost.store.table_rows import Tables, file_list
 
+# Dictionaries for ids and counts would take longer to build than they save.
+PARQUET_OPTIONS = "format parquet, compression lz4, dictionary_size_limit 2000, write_bloom_filter false"
 _REQUEST_COLUMNS = dict.fromkeys((*NATIVE_COLUMNS, "problem"), "varchar") | {
     "tags": "map(varchar, varchar)",
     "source_id": "bigint",
@@ -67,7 +69,10 @@ def _write_requests(database: Database, files: list[Decoded], segment: str | Non
             * replace (coalesce(copies, 1) as copies, coalesce(line, 0) as line),
             null::varchar as uncached_tokens,
             null::varchar as cache_write_short_tokens
-        from read_json({file_list(paths)}, format = 'newline_delimited', hive_partitioning = false, columns = {{{columns}}})
+        from read_json(
+            {file_list(paths)}, format = 'newline_delimited', hive_partitioning = false, columns = {{{columns}}},
+            maximum_object_size = 2000000
+        )
         where source_id in (select unnest({ids}))""")
     options = files[0].file.options
     _copy(database, segment, options.default_model, options.date_order, dots=False)
@@ -99,6 +104,6 @@ def _copy(
     database: Database, segment: str | None, model: str | None, date_order: str | None, dots: bool
 ) -> None:
     database.execute(
-        f"copy ({read_query('staging/clean_rows')}) to {literal(segment)} (format parquet, compression lz4)",
+        f"copy ({read_query('staging/clean_rows')}) to {literal(segment)} ({PARQUET_OPTIONS})",
         {"default_model": model, "date_order": date_order, "dots": dots},
     )

@@ -1,6 +1,6 @@
 -- A cell without the spaces around it; null where it is empty or holds a database's word for null.
 create macro to_text(cell) as
 case
-    when cell[1] > ' ' and cell[-1] > ' ' and strlen(cell) > 4 then cell
+    when cell >= '!' and not ends_with(cell, ' ') and strlen(cell) > 4 then cell
     when trim(cell) not in ('', 'null', 'NULL', 'None', '\N') then trim(cell)
 end

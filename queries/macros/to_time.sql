@@ -2,7 +2,9 @@
 -- A cast straight to timestamp would drop an offset, and would take "PM" for the name of a zone.
 create macro to_time(cell, date_order) as
 case
-    when cell[5] in ('-', '/') and cell[3] between '0' and '9' and cell[2] between '0' and '9' and cell[-1] not in ('M', 'm')
+    when
+        (cell like '20__-%' or cell like '20__/%') and cell[3] not in ('-', '/')
+        and not ends_with(cell, 'M') and not ends_with(cell, 'm')
         then coalesce(
             make_timestamp(epoch_us(try_cast(cell as timestamptz))),
             make_timestamp(epoch_us(try_cast(upper(replace(cell, ',', '.')) as timestamptz))),

@@ -6,20 +6,22 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import IO, cast
 
 from cachecost.errors import CachecostError
 from cachecost.records import LedgerFile
 
 MAX_LINE_BYTES = 128 * 2**20
-BUFFER_BYTES = 2**18
+BUFFER_BYTES = 2**15
+_BLOCK_BYTES = 2**19
 GZIP, ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 
-def too_long(file: LedgerFile, line: int) -> CachecostError:
+def too_long(file: LedgerFile, line: int | None = None) -> CachecostError:
     """The refusal for a record past the size limit."""
     return CachecostError(
-        f"{file.label}:{line}: this record is longer than the limit of {MAX_LINE_BYTES >> 20} MB",
+        f"{file.label}{f':{line}' if line else ''}: a record is longer than the limit of {MAX_LINE_BYTES >> 20} MB",
         "Save the ledger with one request a line.",
     )
 
@@ -29,7 +31,7 @@ def open_bytes(file: LedgerFile) -> Iterator[io.BufferedReader]:
     """The file's bytes, decompressed."""
     damage: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error)
     try:
-        with open(file.path, "rb", buffering=BUFFER_BYTES) as raw:
+        with io.BufferedReader(io.FileIO(file.path), BUFFER_BYTES) as raw:
             magic = raw.peek(4)
             if magic.startswith(ZSTD):
                 import zstandard
@@ -61,16 +63,18 @@ def open_text(file: LedgerFile) -> Iterator[IO[str]]:
         yield io.TextIOWrapper(stream, encoding_of(stream), errors="replace", newline="")
 
 
-def numbered_lines(file: LedgerFile) -> Iterator[tuple[int, bytes]]:
-    """(line number, UTF-8 line). Only `\\n` ends a line: JSON strings may hold U+2028."""
+def line_blocks(file: LedgerFile) -> Iterator[bytes]:
+    """The file in UTF-8, as blocks of whole lines. Only `\\n` ends a line: JSON strings may hold U+2028."""
     with open_bytes(file) as stream:
         encoding = encoding_of(stream)
-        if encoding == "utf-8":
-            lines = iter(lambda: stream.readline(MAX_LINE_BYTES), b"")
-        else:
-            text = io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
-            lines = iter(lambda: text.readline(MAX_LINE_BYTES).encode(), b"")
-        for number, line in enumerate(lines, 1):
-            if len(line) >= MAX_LINE_BYTES:
-                raise too_long(file, number)
-            yield number, line
+        text = None if encoding == "utf-8" else io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
+        while block := text.read(_BLOCK_BYTES).encode() if text else stream.read(_BLOCK_BYTES):
+            rest = text.readline(MAX_LINE_BYTES).encode() if text else stream.readline(MAX_LINE_BYTES)
+            if len(rest) >= MAX_LINE_BYTES:
+                raise too_long(file)
+            yield block + rest
+
+
+def numbered_lines(file: LedgerFile) -> Iterator[tuple[int, bytes]]:
+    """(line number, line)."""
+    return enumerate(chain.from_iterable(map(io.BytesIO, line_blocks(file))), 1)
