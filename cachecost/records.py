@@ -7,8 +7,8 @@ from msgspec import Struct
 UNKNOWN_MODEL = "unknown"
 
 # keep_alive: a ping that only renews the cache. side: a billed pass that continues no conversation.
-# bucket: the sum of many requests.
-RequestKind = Literal["keep_alive", "side", "bucket"]
+# bucket: the sum of many requests. replayed: known only from a fork's copy, which bears the fork's time.
+RequestKind = Literal["keep_alive", "side", "bucket", "replayed"]
 
 
 class Request(Struct, omit_defaults=True, gc=False):
@@ -91,6 +91,4 @@ class StagedFile(Struct):
     @property
     def name(self) -> str:
         """The value of the `source` field."""
-        return (
-            f"{self.file.label}:{self.table}" if self.file.options.table and self.table else self.file.label
-        )
+        return f"{self.file.label}:{self.table}" if self.file.options.table and self.table else self.file.label

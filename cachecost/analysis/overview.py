@@ -17,7 +17,7 @@ LARGE_TOKENS = 100_000
 
 @dataclass(frozen=True)
 class Overview:
-    """`total`, `groups` and `days` are rows of `reports/totals.sql`; `caveats` of `reports/caveats.sql`."""
+    """`total`, `groups` and `days` are rows of `reports/totals.sql`; the rest, of the queries so named."""
 
     window: Period
     input: Input
@@ -26,13 +26,12 @@ class Overview:
     groups: list[Row]
     days: list[Row]
     caveats: list[Row]
+    coverage: list[Row]
 
 
 def build(kind: type[T], row: Row, **given: Any) -> T:
     """A result from the row's columns of the same names."""
-    return kind(
-        **{name: row[name] for name in kind.__struct_fields__ if name in row and name not in given}, **given
-    )
+    return kind(**{name: row[name] for name in kind.__struct_fields__ if name in row and name not in given}, **given)
 
 
 def group_key(ledger: Ledger, row: Row) -> GroupKey:
@@ -64,14 +63,13 @@ def overview(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Overview:
         groups=[row for row in totals if row["level"] == "group"],
         days=days,
         caveats=caveats,
+        coverage=coverage,
     )
 
 
 def read_counts(ledger: Ledger, coverage: list[Row]) -> Input:
     """What was read, from the rows of `reports/coverage.sql`."""
-    seen, rejected = (
-        sum(row[name] for row in ledger.source_counts) for name in ("seen_rows", "rejected_rows")
-    )
+    seen, rejected = (sum(row[name] for row in ledger.source_counts) for name in ("seen_rows", "rejected_rows"))
     loaded = sum(row["loaded_rows"] for row in coverage)
     files = sum(bool(each.segment) for each in ledger.files)
     return Input(files, seen, loaded, seen - rejected - loaded, rejected, ledger.demo)
@@ -91,9 +89,7 @@ def _require_requests(ledger: Ledger, coverage: list[Row], read: Input) -> None:
         filtered = any(each.file.options.only for each in ledger.files)
         raise CachecostError(
             f"no request with token counts was found in {read.files:,} file{'s' * (read.files != 1)}",
-            "No row passed the --only filter."
-            if filtered
-            else "Name a ledger that has usage, or try --demo.",
+            "No row passed the --only filter." if filtered else "Name a ledger that has usage, or try --demo.",
         )
     window = ledger.selection.window
     if not any(row["rows_in_window"] for row in coverage):

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -12,8 +13,9 @@ from cachecost.cli import measure
 from cachecost.cli.options import with_shared_options
 from cachecost.errors import CachecostError
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "report": measure.report,
+    "doctor": measure.doctor,
     "prices": measure.prices,
 }
 
@@ -64,9 +66,7 @@ def main() -> None:
         # Python would exit with 1, which a pipeline reads as a failed gate.
         if os.environ.get("CACHECOST_DEBUG"):
             raise
-        _fail(
-            f"internal error: {error!r:.400}\n  Please report it. CACHECOST_DEBUG=1 shows where it happened."
-        )
+        _fail(f"internal error: {error!r:.400}\n  Please report it. CACHECOST_DEBUG=1 shows where it happened.")
 
 
 def _fail(message: str) -> None:

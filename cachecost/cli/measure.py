@@ -30,6 +30,25 @@ def report(
     emit(result, view(result), output)
 
 
+def doctor(
+    ledgers: Ledgers,
+    output: Output,
+    top: Annotated[int, Option("--top", metavar="N", min=0, help="List at most N rows of each kind.")] = 50,
+) -> None:
+    """Show how the ledgers were read and priced, and check against their recorded costs.
+
+    Example: cachecost doctor usage.csv
+    """
+    from cachecost.cli.session import emit, opened, query_of
+
+    with opened(query_of(ledgers)) as ledger:
+        from cachecost.analysis.doctor import examine
+        from cachecost.render.views.doctor import view
+
+        result = examine(ledger, top)
+    emit(result, view(result), output)
+
+
 def prices(
     settings: Settings,
     output: Output,

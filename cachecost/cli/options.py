@@ -42,12 +42,8 @@ class Output:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    prices: Annotated[Path | None, option("--prices", "FILE", "Your price file, laid over the catalog.")] = (
-        None
-    )
-    config: Annotated[
-        Path | None, option("--config", "FILE", "Default: cachecost.yaml, if there is one.")
-    ] = None
+    prices: Annotated[Path | None, option("--prices", "FILE", "Your price file, laid over the catalog.")] = None
+    config: Annotated[Path | None, option("--config", "FILE", "Default: cachecost.yaml, if there is one.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,30 +57,20 @@ class Ledgers(Settings):
         ),
     ] = None
     demo: Annotated[bool, option("--demo", None, "Use a synthetic ledger.")] = False
-    days: Annotated[int | None, option("--days", "N", "The N calendar days ending today, or on --until.")] = (
-        None
-    )
+    days: Annotated[int | None, option("--days", "N", "The N calendar days ending today, or on --until.")] = None
     since: Annotated[str | None, option("--since", "WHEN", "The first day or instant, or 7d or 24h.")] = None
     until: Annotated[str | None, option("--until", "WHEN", "The last day or instant.")] = None
     timezone: Annotated[str | None, option("--timezone", "NAME", "Where days begin. Default: local.")] = None
-    where: Annotated[
-        list[str] | None, option("--where", "FIELD=VALUE", "Keep matching requests. Repeatable.")
-    ] = None
+    where: Annotated[list[str] | None, option("--where", "FIELD=VALUE", "Keep matching requests. Repeatable.")] = None
     table: Annotated[str | None, option("--table", "NAME", "The SQLite table to read.")] = None
-    map: Annotated[
-        list[str] | None, option("--map", "FIELD=COLUMN", "Say which column holds a field. Repeatable.")
-    ] = None
-    only: Annotated[
-        list[str] | None, option("--only", "COLUMN=VALUE", "Read only such rows of a mixed table.")
-    ] = None
+    map: Annotated[list[str] | None, option("--map", "FIELD=COLUMN", "Say which column holds a field. Repeatable.")] = (
+        None
+    )
+    only: Annotated[list[str] | None, option("--only", "COLUMN=VALUE", "Read only such rows of a mixed table.")] = None
     input_format: Annotated[str | None, option("--input-format", "NAME", "Default: told by shape.")] = None
-    default_model: Annotated[
-        str | None, option("--default-model", "NAME", "For rows that name no model.")
-    ] = None
+    default_model: Annotated[str | None, option("--default-model", "NAME", "For rows that name no model.")] = None
     date_order: Annotated[DateOrder | None, option("--date-order", None, "How to read 01/02/2026.")] = None
-    memory_limit: Annotated[
-        str | None, option("--memory-limit", "SIZE", "Spill to disk past this, as in 1GB.")
-    ] = None
+    memory_limit: Annotated[str | None, option("--memory-limit", "SIZE", "Spill to disk past this, as in 1GB.")] = None
 
 
 By = Annotated[
@@ -98,12 +84,8 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command, with each parameter of a type above spread into that type's options."""
     own = list(inspect.signature(command).parameters.values())
     groups = {parameter.name: parameter.annotation for parameter in own if parameter.annotation in _GROUPS}
-    spread = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own if parameter.name not in groups
-    ] + [
-        inspect.Parameter(
-            each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default, annotation=each.type
-        )
+    spread = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own if parameter.name not in groups] + [
+        inspect.Parameter(each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default, annotation=each.type)
         for group in groups.values()
         for each in fields(group)
     ]
@@ -111,8 +93,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**given: Any) -> None:
         gathered = {
-            name: group(**{each.name: given.pop(each.name) for each in fields(group)})
-            for name, group in groups.items()
+            name: group(**{each.name: given.pop(each.name) for each in fields(group)}) for name, group in groups.items()
         }
         command(**given, **gathered)
 

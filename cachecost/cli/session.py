@@ -73,9 +73,7 @@ def opened(query: Query) -> Iterator["Ledger"]:
                 from rich.progress import Progress
 
                 if not bars:
-                    bars.append(
-                        bar_stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                    )
+                    bars.append(bar_stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
                     bars[0].add_task(f"Reading {all_bytes / 1e6:,.0f} MB", total=None)
                 if done_bytes:
                     bars[0].update(bars[0].task_ids[0], completed=done_bytes, total=all_bytes)

@@ -1,10 +1,29 @@
 """Ledger formats. A format is a module with `NAME`, `COUNTING`, `matches` and `read`, and a line here."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
-from cachecost.formats import claude_code, responses, tesseract
+from cachecost.formats import (
+    bedrock_log,
+    claude_code,
+    codex,
+    gemini_cli,
+    langfuse,
+    litellm,
+    llm_logs,
+    opencode,
+    openrouter,
+    openrouter_csv,
+    pi,
+    responses,
+    spans,
+    tesseract,
+    usage_report,
+)
+from cachecost.formats.files import Record
+from cachecost.formats.files.sqlite_records import Tables
 from cachecost.formats.source import Source
+from cachecost.formats.table import Preset
 from cachecost.records import Request
 
 
@@ -14,17 +33,36 @@ class Format(Protocol):
     NAME: str
     COUNTING: str
 
-    def matches(self, record: Any) -> bool: ...
-
     def read(self, source: Source) -> Iterator[Request]: ...
 
 
-# These claim a file by any of its first records.
-RECORD_FORMATS: tuple[Format, ...] = (
+class RecordFormat(Format, Protocol):
+    """Claims a file by any of its first records."""
+
+    def matches(self, record: Record) -> bool: ...
+
+
+class DatabaseFormat(Format, Protocol):
+    """Claims an SQLite database by its tables."""
+
+    def matches_tables(self, tables: Tables) -> bool: ...
+
+
+RECORD_FORMATS: tuple[RecordFormat, ...] = (
+    bedrock_log,
     claude_code,
+    codex,
+    gemini_cli,
+    langfuse,
+    litellm,
+    opencode,
+    openrouter,
+    pi,
+    spans,
     tesseract,
+    usage_report,
 )
-# These claim an SQLite database by its tables.
-DATABASE_FORMATS: tuple[Format, ...] = ()
+DATABASE_FORMATS: tuple[DatabaseFormat, ...] = (llm_logs, opencode, pi)
+TABLE_PRESETS: tuple[Preset, ...] = (openrouter_csv.PRESET,)
 # Many formats wrap a response, so this one only gets the files that no other claims.
-GENERIC_FORMAT: Format = responses
+GENERIC_FORMAT: RecordFormat = responses

@@ -5,7 +5,7 @@ from typing import Any
 from cachecost.formats.files import Record
 from cachecost.formats.files.json_records import decode_line
 from cachecost.formats.usage import with_usage
-from cachecost.formats.values import mapping, moment, text, unpacked
+from cachecost.formats.values import mapping, nonzero, text, unpacked
 from cachecost.records import Request
 
 USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata", "token_usage")
@@ -33,9 +33,7 @@ def merged(body: Record, chunk: Record) -> Record:
     body = body | {key: value for key, value in chunk.items() if value is not None and key not in USAGE_KEYS}
     for key in USAGE_KEYS:
         if counts := mapping(chunk, key):
-            body[key] = mapping(body, key) | {
-                name: value for name, value in counts.items() if value is not None
-            }
+            body[key] = mapping(body, key) | {name: value for name, value in counts.items() if value is not None}
     return body
 
 
@@ -45,7 +43,7 @@ def body_requests(body: Record) -> list[Request]:
     if not usage:
         return []
     request = Request(
-        timestamp=moment(body, "created", "created_at", "createTime", "create_time"),
+        timestamp=nonzero(body, "created", "created_at", "createTime", "create_time"),
         model=text(body, "model", "modelVersion", "model_version"),
         request_id=text(body, "id", "responseId", "response_id"),
         conversation_id=text(body, "conversation.id"),

@@ -75,7 +75,15 @@ class _Line(Struct, gc=False):
 _Context = tuple[str | None, str | float | None, bool, str | None]
 _decode_lines = msgspec.json.Decoder(_Line, strict=False).decode_lines
 _billing = attrgetter(
-    "sent_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_long_tokens", "model", "service_tier", "speed", "region", "recorded_cost_usd"
+    "sent_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "cache_write_long_tokens",
+    "model",
+    "service_tier",
+    "speed",
+    "region",
+    "recorded_cost_usd",
 )
 _HELD_ROWS = 4096
 
@@ -86,9 +94,7 @@ def matches(record: Record) -> bool:
         return kind in ("user", "assistant", "system", "progress", "attachment")
     if kind == "assistant":
         return "usage" in mapping(record, "message")
-    return kind in ("queue-operation", "file-history-snapshot") or (
-        kind == "summary" and "leafUuid" in record
-    )
+    return kind in ("queue-operation", "file-history-snapshot") or (kind == "summary" and "leafUuid" in record)
 
 
 def read(source: Source) -> Iterator[Request]:
@@ -150,7 +156,9 @@ class _Transcript:
             recorded_cost_usd=line.costUSD,
             request_id=request_id,
             conversation_id=line.sessionId or line.session_id,
-            thread_id=line.agentId or line.parent_tool_use_id or (self.file_agent or root if line.isSidechain else None),
+            thread_id=line.agentId
+            or line.parent_tool_use_id
+            or (self.file_agent or root if line.isSidechain else None),
             project=line.cwd,
             client_version=line.version,
             compacted=compacted or None,

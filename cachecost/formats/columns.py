@@ -88,7 +88,7 @@ def may_be_tag(name: str) -> bool:
 
 def tags_of(record: Record, prefix: str = "") -> dict[str, str]:
     """The record's short scalar values that are no field, and those of its `metadata`."""
-    tags = {}
+    tags: dict[str, str] = {}
     for name, value in record.items():
         if not prefix and name in TAG_OBJECTS and isinstance(inner := unpacked(value), dict):
             tags |= tags_of(inner, f"{name}.")

@@ -3,21 +3,19 @@
 from itertools import islice
 
 from cachecost.errors import CachecostError, NotALedgerError
-from cachecost.formats import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, Format, table
+from cachecost.formats import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, TABLE_PRESETS, Format, table
 from cachecost.formats.columns import TOKEN_FIELDS
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
 
 SAMPLE_ROWS = 1000
 SEARCHED_ROWS = 20_000
-_TABLE_NAMES = (table.NAME, "native")
+_TABLE_NAMES = (table.NAME, "native", *(preset.name for preset in TABLE_PRESETS))
 
 
 def format_names() -> list[str]:
     """What `--input-format` accepts."""
-    return sorted(
-        {*_TABLE_NAMES, *(each.NAME for each in (*RECORD_FORMATS, *DATABASE_FORMATS, GENERIC_FORMAT))}
-    )
+    return sorted({*_TABLE_NAMES, *(each.NAME for each in (*RECORD_FORMATS, *DATABASE_FORMATS, GENERIC_FORMAT))})
 
 
 def detect(source: Source) -> Format | list[Record]:
@@ -81,14 +79,12 @@ def _detect_database(source: Source) -> Format | list[Record]:
     tables = list_tables(file)
     wanted = file.options.input_format
     for each in DATABASE_FORMATS:
-        if wanted in (None, each.NAME) and not source.table and each.matches(tables):
+        if wanted in (None, each.NAME) and not source.table and each.matches_tables(tables):
             return each
     if source.table:
         spelled = {name.lower(): name for name in (*list_tables(file, "view"), *tables)}
         if source.table.lower() not in spelled:
-            raise CachecostError(
-                f"{file.label} has no table {source.table}", f"Its tables: {', '.join(tables)}"
-            )
+            raise CachecostError(f"{file.label} has no table {source.table}", f"Its tables: {', '.join(tables)}")
         source.table = spelled[source.table.lower()]
         return _detect_records(source)
     fitting = {}
@@ -105,6 +101,9 @@ def _detect_database(source: Source) -> Format | list[Record]:
             f"{file.label} has no table with requests and token counts. Its tables: {', '.join(tables) or 'none'}",
             "Try --table NAME with --map sent_tokens=COLUMN.",
         )
+    # A table with token columns of its own outranks one that only mentions tokens inside some JSON.
+    own = {name: found for name, found in fitting.items() if table.matches(dict.fromkeys(tables[name], 0))}
+    fitting = own or fitting
     if len(fitting) > 1:
         raise CachecostError(
             f"{file.label} has several tables that could be the ledger: {', '.join(fitting)}",

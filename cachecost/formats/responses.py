@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from cachecost.errors import BadRowError, CachecostError
 from cachecost.formats.bodies import USAGE_KEYS, body_requests, merged, whole_body
 from cachecost.formats.columns import INPUT_FIELDS, TOKEN_FIELDS, field_of, tags_of
 from cachecost.formats.files import Record
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.usage import usage_shape
-from cachecost.formats.values import dig, mapping, moment, text
-from cachecost.records import UNKNOWN_MODEL, Request
+from cachecost.formats.values import dig, mapping, nonzero, text
+from cachecost.records import Request
 
 NAME = "responses"
 COUNTING = "each usage object is counted by its own API's rule"
@@ -118,9 +120,11 @@ def _parse(record: Record, source: Source) -> list[Request]:
             if field not in _BODY_WINS or field in source.file.options.map or not getattr(request, field):
                 setattr(request, field, value)
         asked_for = text(record, "request.model", "request.modelId", "request.body.model")
-        request.model = request.model or asked_for or source.file.options.default_model or UNKNOWN_MODEL
+        request.model = request.model or asked_for or source.unnamed_model
         request.compacted = text(record, "compacted") in ("true", "1") or None
         request.tags = tags or None
+        if request.cache_write_tokens and request.cache_write_long_tokens is None and _asks_long(record, body):
+            request.cache_write_long_tokens = request.cache_write_tokens
         # A batch result's own `service_tier` can read "default".
         if "custom_id" in record and body is not record:
             request.service_tier = "batch"
@@ -130,13 +134,20 @@ def _parse(record: Record, source: Source) -> list[Request]:
     return requests
 
 
+def _asks_long(record: Record, body: Record) -> bool:
+    """Whether every cache mark asked for the long lifetime, for responses that do not split their writes."""
+    asked = msgspec.json.encode([mapping(record, "request"), mapping(body, "prompt_cache_options")])
+    marks = asked.count(b'"cache_control":') + asked.count(b'"cachePoint":')
+    return b'"ttl":"12h"' in asked or 0 < marks <= asked.count(b'"ttl":"1h"')
+
+
 def _wrapper_fields(record: Record, source: Source) -> dict[str, str]:
     ranked = sorted((found[1], found[0], name) for name in record if (found := field_of(name)))
     paths = [*source.file.options.map.items(), *((field, name) for _, field, name in ranked)]
     paths += [(field, f"metadata.{name}") for field, name in _IN_METADATA]
     fields: dict[str, str] = {}
     for field, path in paths:
-        value = moment(record, path) if field == "timestamp" else text(record, path)
+        value = nonzero(record, path) if field == "timestamp" else text(record, path)
         if value and field in _WRAPPER_FIELDS:
             fields.setdefault(field, value)
     return fields

@@ -10,27 +10,34 @@ from cachecost.formats.files import Record
 from cachecost.formats.files.json_records import decode_line, document_records, line_records
 from cachecost.formats.files.streams import BUFFER_BYTES, encoding_of, open_bytes
 from cachecost.formats.values import cell_text, dig
-from cachecost.records import LedgerFile, Request
+from cachecost.records import UNKNOWN_MODEL, LedgerFile, Request
 
 Container = Literal["jsonl", "json", "csv", "parquet", "sqlite"]
 Rows = Iterable[tuple[int, Record | BadRowError]]
 Parse = Callable[[Record], Iterable[Request]]
 
-_ENVELOPE_KEYS = ("data", "rows", "requests", "records", "items", "logs")
+_ENVELOPE_KEYS = ("data", "rows", "requests", "records", "items", "logs", "events", "logEvents")
 _OPENS_ARRAY = re.compile(r"\[\s*(\{|\]|$)")
 
 
 class Source:
-    """A file being read. `plain` stays true while its lines are its records, so DuckDB can read it as it is."""
+    """A file being read. `plain` stays true while its lines are its records, which DuckDB can read."""
 
     def __init__(self, file: LedgerFile) -> None:
         self.file = file
         self.table = file.options.table
         self.notes: list[str] = []
+        self.line = 0
+        self.unnamed_model = file.options.default_model or UNKNOWN_MODEL
         with open_bytes(file) as stream:
             head, encoding = stream.peek(BUFFER_BYTES), encoding_of(stream)
             self.plain = encoding == "utf-8" and isinstance(stream.raw, io.FileIO)
         self.container = _container(head, encoding)
+
+    def note(self, message: str) -> None:
+        """Tell the user, once, of an assumption made about this file."""
+        if message not in self.notes:
+            self.notes.append(message)
 
     def rows(self) -> Iterator[tuple[int, Record | BadRowError]]:
         """(line or row number, record), with API envelopes such as `{"data": [...]}` opened."""
@@ -63,6 +70,7 @@ class Source:
         """The requests that `parse` finds in each record. A bad record becomes one rejected row."""
         only = {column: cell_text(value) for column, value in self.file.options.only.items()}
         for line, record in self.rows() if rows is None else rows:
+            self.line = line
             try:
                 if isinstance(record, BadRowError):
                     raise record
@@ -72,7 +80,7 @@ class Source:
             except BadRowError as error:
                 requests = [Request(problem=str(error))]
             for request in requests:
-                request.line = line
+                request.line = request.line or line
                 yield request
 
 

@@ -29,6 +29,15 @@ _DOT_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})*\.(?!000)\d{3}|[1-9]\d{0,2}(\.
 _NUMERIC_DATE = re.compile(r"\s*\d\d?[/.-]\d\d?[/.-]\d\d")
 
 
+class Preset(Struct, frozen=True):
+    """A vendor's flat export. It is known by the normalised column names in `marks`."""
+
+    name: str
+    marks: frozenset[str]
+    columns: dict[str, str]
+    provider: str
+
+
 class Sample(Struct):
     """What the first rows show: paths that hold values, and how numbers and dates are spelled."""
 
@@ -82,17 +91,18 @@ def _field_at(path: ColumnPath) -> tuple[str, int] | None:
     return (found[0], found[1] + 100 * len(path)) if found and found[0] in _NESTED_FIELDS else None
 
 
-def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: dict[str, str]) -> Columns:
+def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Preset | None) -> Columns:
     """The fields of a table with these top-level columns: as mapped by the user, else by their names."""
     if len(names) > MAX_COLUMNS:
-        raise CachecostError(
-            f"{file.label} has more than {MAX_COLUMNS:,} different columns", "Keep fewer of them."
-        )
+        raise CachecostError(f"{file.label} has more than {MAX_COLUMNS:,} different columns", "Keep fewer of them.")
     nested = [path for path in sample.paths if len(path) > 1]
     holders = {path[0] for path in nested}
     paths = [(name,) for name in names if name not in holders] + nested
     fields = {field: [_mapped(file, names, column)] for field, column in file.options.map.items()}
-    fields = {field: [[(column,)]] for field, column in preset.items() if column in names} | fields
+    spelled = {normalised(name): name for name in names}
+    for field, column in preset.columns.items() if preset else ():
+        if normalised(column) in spelled:
+            fields.setdefault(field, [[(spelled[normalised(column)],)]])
     claimed = {path for tries in fields.values() for path in tries[0]}
     settled = set(fields) | (set(INPUT_FIELDS) if set(fields) & set(INPUT_FIELDS) else set())
     for _, field, path in sorted((found[1], found[0], path) for path in paths if (found := _field_at(path))):
@@ -104,9 +114,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: dict
     tags = [
         path
         for path in paths
-        if path not in used
-        and may_be_tag(path[-1])
-        and (len(path) == 1 or (len(path) == 2 and path[0] in TAG_OBJECTS))
+        if path not in used and may_be_tag(path[-1]) and (len(path) == 1 or (len(path) == 2 and path[0] in TAG_OBJECTS))
     ]
     only = [(_mapped(file, names, column)[0], value) for column, value in file.options.only.items()]
     return Columns(fields, [path for path in tags if ".".join(path) not in NATIVE_COLUMNS], only)
@@ -167,10 +175,6 @@ def check_paths(file: LedgerFile, records: list[Record]) -> None:
     """Refuse a mapped dotted path that leads nowhere in the first rows: it would read as "not recorded"."""
     for column in (*file.options.map.values(), *file.options.only):
         dotted = "." in column and "+" not in column
-        if (
-            dotted
-            and records
-            and not any(column in record or dig(record, column) is not None for record in records)
-        ):
+        if dotted and records and not any(column in record or dig(record, column) is not None for record in records):
             names = (".".join(path) for record in records for path in _paths(record))
             raise CachecostError(f"{file.label} has no value at {column}", f"It has: {_listed(names)}")

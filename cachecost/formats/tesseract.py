@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cachecost.errors import BadRowError
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
-from cachecost.formats.values import count, moment, text
+from cachecost.formats.values import count, nonzero, text
 from cachecost.records import Request
 
 NAME = "tesseract"
@@ -27,7 +27,7 @@ def _parse(record: Record) -> Iterator[Request]:
     if counted is None:
         raise BadRowError("no input_tokens")
     yield Request(
-        timestamp=moment(record, "ts"),
+        timestamp=nonzero(record, "ts"),
         model=text(record, "model"),
         sent_tokens=counted + (written or 0),
         cache_read_tokens=count(record, "cached_tokens"),
@@ -35,7 +35,5 @@ def _parse(record: Record) -> Iterator[Request]:
         output_tokens=count(record, "output_tokens"),
         # `tier` is TESSERACT's own (api or cli), not a service tier. It books the cli tier at $0.
         recorded_cost_usd=None if record.get("tier") == "cli" else text(record, "cost_usd"),
-        tags={
-            name: value for name in ("role", "tier", "turn_id", "task_id") if (value := text(record, name))
-        },
+        tags={name: value for name in ("role", "tier", "turn_id", "task_id") if (value := text(record, name))},
     )

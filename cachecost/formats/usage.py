@@ -37,9 +37,7 @@ def with_usage(request: Request, usage: Record) -> list[Request]:
         raise BadRowError("the usage object has no known shape; name its fields with --map")
     if shape == "anthropic":
         try:
-            return anthropic_usage.passes(
-                msgspec.convert(usage, anthropic_usage.Usage, strict=False), request
-            )
+            return anthropic_usage.passes(msgspec.convert(usage, anthropic_usage.Usage, strict=False), request)
         except msgspec.ValidationError as error:
             raise BadRowError(str(error).replace("`$", "`usage")) from error
     {"openai": _openai, "gemini": _gemini, "bedrock": _bedrock}[shape](request, usage)
@@ -72,9 +70,7 @@ def _openai(request: Request, usage: Record) -> None:
     )
     request.output_tokens = count(usage, "completion_tokens", "output_tokens")
     # With the user's own key, OpenRouter's `cost` is only its fee.
-    request.recorded_cost_usd = text(
-        usage, "cost_details.upstream_inference_cost" if usage.get("is_byok") else "cost"
-    )
+    request.recorded_cost_usd = text(usage, "cost_details.upstream_inference_cost" if usage.get("is_byok") else "cost")
     if (ticks := count(usage, "cost_in_usd_ticks")) is not None:
         request.recorded_cost_usd = f"{ticks}e-10"
 
@@ -104,9 +100,7 @@ def _bedrock(request: Request, usage: Record) -> None:
     """Converse: the input count leaves out reads and writes."""
     request.cache_read_tokens = count(usage, "cacheReadInputTokens", "cacheReadInputTokenCount")
     request.cache_write_tokens = count(usage, "cacheWriteInputTokens", "cacheWriteInputTokenCount")
-    request.sent_tokens = total(
-        count(usage, "inputTokens"), request.cache_read_tokens, request.cache_write_tokens
-    )
+    request.sent_tokens = total(count(usage, "inputTokens"), request.cache_read_tokens, request.cache_write_tokens)
     if details := objects(usage, "cacheDetails"):
         long = (count(detail, "inputTokens") for detail in details if first(detail, "ttl") in ("1h", "12h"))
         request.cache_write_long_tokens = total(0, *long)

@@ -95,8 +95,8 @@ def total(*counts: int | None) -> int | None:
     return sum(recorded) if recorded else None
 
 
-def moment(record: Any, *paths: str) -> str | None:
-    """The first recorded time, still as written. Recorders blank a time by writing 0."""
+def nonzero(record: Any, *paths: str) -> str | None:
+    """The first recorded time or cost, still as written. Loggers write 0 for one that they do not know."""
     for path in paths:
         value = text(record, path)
         if value not in (None, "0", "0.0"):

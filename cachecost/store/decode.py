@@ -19,11 +19,11 @@ import msgspec
 from msgspec import Struct
 
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError
-from cachecost.formats import table
+from cachecost.formats import TABLE_PRESETS, table
 from cachecost.formats.columns import MAX_TAG_CHARACTERS, normalised
 from cachecost.formats.detect import detect
 from cachecost.formats.source import Rows, Source
-from cachecost.formats.table import Sample
+from cachecost.formats.table import Preset, Sample
 from cachecost.records import LedgerFile
 
 # Smaller flat files are rewritten by Python, which gives each row its true line number.
@@ -45,7 +45,7 @@ class Decoded(Struct):
     notes: list[str] = []
     rows_path: str | None = None
     sample: Sample | None = None
-    preset: dict[str, str] = {}
+    preset: Preset | None = None
 
 
 Batch = list[tuple[LedgerFile, int]]
@@ -66,9 +66,7 @@ def decoding(files: Batch, folder: Path, *, may_spawn: bool) -> Iterator[Iterato
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
     pool = ProcessPoolExecutor(min(cores, len(batches)), context, initializer=gc.disable)
     try:
-        yield pool.map(
-            decode_batch, batches, [str(folder / f"batch-{index}") for index in range(len(batches))]
-        )
+        yield pool.map(decode_batch, batches, [str(folder / f"batch-{index}") for index in range(len(batches))])
     except BrokenProcessPool as error:
         raise CachecostError("a reading process was killed", "The machine may be out of memory.") from error
     finally:
@@ -106,7 +104,10 @@ def _decode(file: LedgerFile, source_id: int, requests: IO[bytes], cells_path: s
     decoded = Decoded(file, source_id, container=source.container, table=source.table, notes=source.notes)
     if isinstance(found, list):
         table.check_paths(file, found)
-        decoded.format, decoded.sample = table.NAME, table.sample_of(found, source.container == "csv")
+        names = {normalised(name) for name in found[0]}
+        decoded.preset = next((preset for preset in TABLE_PRESETS if preset.marks <= names), None)
+        decoded.format = decoded.preset.name if decoded.preset else table.NAME
+        decoded.sample = table.sample_of(found, source.container == "csv")
         large_jsonl = source.container == "jsonl" and source.plain and file.size_bytes >= DIRECT_READ_BYTES
         if not large_jsonl and source.container != "parquet":
             decoded.rows_path = write_cells(decoded, source.rows(), cells_path)

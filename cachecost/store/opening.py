@@ -49,9 +49,7 @@ class Query:
 
 
 @contextmanager
-def open_ledger(
-    query: Query, progress: Progress | None = None, *, may_spawn: bool = False
-) -> Iterator["Ledger"]:
+def open_ledger(query: Query, progress: Progress | None = None, *, may_spawn: bool = False) -> Iterator["Ledger"]:
     """Read, de-duplicate and price the ledgers. Temporary files go when the block ends."""
     zone = find_zone(query.timezone or ("UTC" if query.demo else query.config.timezone))
     now = datetime.now(UTC)
@@ -103,20 +101,19 @@ def find_files(query: Query, scratch: Path) -> list[LedgerFile]:
     ]
     files = files or agent_files()
     if not files:
-        places = dict.fromkeys(str(folder) for folder, _ in usual_places() if "AppData" not in str(folder))
+        places = [folder for folder, _ in usual_places()]
         raise CachecostError(
             "no ledger was named, and no coding agent's logs were found",
-            "Name one, as in `cachecost report usage.jsonl`, or try `cachecost report --demo`. Looked in:\n"
-            + "\n".join(f"  {place}" for place in places),
+            "Name one, as in `cachecost report usage.jsonl`, or try `cachecost report --demo`.\n"
+            f"Looked in {places[0]} and in the usual folders of Codex, Gemini CLI, OpenCode, pi, OpenClaw,"
+            " llm and TESSERACT.",
         )
     return distinct(files)
 
 
 def _checked(options: ReadOptions) -> ReadOptions:
     if options.input_format not in (None, *format_names()):
-        raise CachecostError(
-            f"unknown input format {options.input_format}", f"Try {', '.join(format_names())}."
-        )
+        raise CachecostError(f"unknown input format {options.input_format}", f"Try {', '.join(format_names())}.")
     for name in options.map:
         if name not in FIELDS:
             raise CachecostError(f"cannot map {name}: there is no such field", f"Fields: {', '.join(FIELDS)}")

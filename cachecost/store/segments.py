@@ -8,7 +8,7 @@ import duckdb
 import msgspec
 
 from cachecost.errors import CachecostError
-from cachecost.formats.columns import field_of
+from cachecost.formats.columns import field_of, normalised
 from cachecost.formats.table import Sample, map_columns
 from cachecost.records import NATIVE_COLUMNS, StagedFile
 from cachecost.resources import read_query
@@ -33,27 +33,19 @@ def write_segments(database: Database, decoded: list[Decoded], folder: Path) -> 
     for each in decoded:
         fields = each.sample and frozenset(path for path in each.sample.paths if field_of(path[-1]))
         options = msgspec.json.encode(each.file.options)
-        groups[each.format is None, fields, each.sample and (each.format, each.container), options].append(
-            each
-        )
+        groups[each.format is None, fields, each.sample and (each.format, each.container), options].append(each)
     if any(each.format for each in decoded):
         database.define("to_text", "to_count", "from_number", "from_spelling", "to_time")
     staged = []
     for files in groups.values():
         segment = str(folder / f"{uuid4().hex}.parquet") if files[0].format else None
         try:
-            proved = bool(segment) and (_write_table if files[0].sample else _write_requests)(
-                database, files, segment
-            )
+            proved = bool(segment) and (_write_table if files[0].sample else _write_requests)(database, files, segment)
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
             reason = str(error).splitlines()[0][:200]
-            raise CachecostError(
-                f"cannot read {files[0].file.label}: {reason}", "Check that it is whole."
-            ) from error
+            raise CachecostError(f"cannot read {files[0].file.label}: {reason}", "Check that it is whole.") from error
         staged += [
-            StagedFile(
-                e.file, e.source_id, segment, e.format, e.counting, e.container, e.table, e.notes, proved
-            )
+            StagedFile(e.file, e.source_id, segment, e.format, e.counting, e.container, e.table, e.notes, proved)
             for e in files
         ]
     return staged
@@ -90,19 +82,28 @@ def _write_table(database: Database, files: list[Decoded], segment: str | None) 
     tables = Tables(database, files)
     columns = map_columns(file, tables.names, sample, files[0].preset)
     convention = settle(tables, file, columns, sample)
+    if files[0].preset:
+        convention.overrides["provider"] = literal(files[0].preset.provider)
+    unused = [".".join(path) for path in columns.tags if "cache" in path[-1].lower()]
+    if unused and "cache_read_tokens" not in columns.fields:
+        convention.notes.append(
+            f"no column was taken for cache reads. If one of {', '.join(unused[:5])} holds them, give"
+            " --map cache_read_tokens=COLUMN."
+        )
+    if not file.options.only and any(normalised(name) == "parentspanid" for name in tables.names):
+        convention.notes.append(
+            "its rows are spans, and parent spans may repeat their children's tokens. Keep only the model calls,"
+            " as in --only operation_name=chat."
+        )
     tables.as_raw_rows(columns, sample.dots_group_thousands, convention.overrides)
-    _copy(
-        database, segment, file.options.default_model, convention.date_order, dots=sample.dots_group_thousands
-    )
+    _copy(database, segment, file.options.default_model, convention.date_order, dots=sample.dots_group_thousands)
     for each in files:
         each.counting = convention.counting
     files[0].notes = files[0].notes + convention.notes
     return convention.proved or sample.dots_group_thousands
 
 
-def _copy(
-    database: Database, segment: str | None, model: str | None, date_order: str | None, dots: bool
-) -> None:
+def _copy(database: Database, segment: str | None, model: str | None, date_order: str | None, dots: bool) -> None:
     database.execute(
         f"copy ({read_query('staging/clean_rows')}) to {literal(segment)} ({PARQUET_OPTIONS})",
         {"default_model": model, "date_order": date_order, "dots": dots},

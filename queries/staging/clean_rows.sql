@@ -34,7 +34,7 @@ with typed_rows as (
         lower(trim(compacted)) in ('true', '1', '1.0', 'yes', 't', 'y') as was_compacted,
         to_text(previous_request_id) as previous_name,
         to_text(cache_diagnosis) as diagnosis_name,
-        case when request_kind in ('keep_alive', 'side', 'bucket') then request_kind end as kind_name
+        case when request_kind in ('keep_alive', 'side', 'bucket', 'replayed') then request_kind end as kind_name
     from raw_rows
 ),
 

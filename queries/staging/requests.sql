@@ -33,6 +33,7 @@ qualify
             cache_read_tokens desc nulls last,
             cache_write_tokens desc nulls last,
             cache_write_long_tokens desc nulls last,
+            request_kind asc nulls first,
             thread_id asc nulls first,
             timestamp asc,
             conversation_id asc,

@@ -53,9 +53,7 @@ def _record(header: list[str], cells: list[str], further_lines: int) -> Record |
 def _refuse_repeats(file: LedgerFile, header: list[str]) -> None:
     for name in header:
         if known_column(name) and header.count(name) > 1:
-            raise CachecostError(
-                f"{file.label}: two columns are named {name}", "Rename or remove one of them."
-            )
+            raise CachecostError(f"{file.label}: two columns are named {name}", "Rename or remove one of them.")
 
 
 def _find_header(file: LedgerFile) -> tuple[int, str]:

@@ -25,6 +25,4 @@ def parquet_records(file: LedgerFile) -> Iterator[tuple[int, Record | BadRowErro
                     yield number, record
     except (duckdb.Error, UnicodeDecodeError) as error:
         reason = str(error).splitlines()[0]
-        raise CachecostError(
-            f"cannot read {file.label}: {reason}", "Check that the file is whole."
-        ) from error
+        raise CachecostError(f"cannot read {file.label}: {reason}", "Check that the file is whole.") from error

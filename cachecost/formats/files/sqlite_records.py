@@ -1,13 +1,16 @@
 """SQLite tables, opened so that the file is never changed."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cachecost.errors import CachecostError
 from cachecost.formats.files import Record
 from cachecost.records import LedgerFile
+
+if TYPE_CHECKING:
+    import sqlite3
 
 Tables = dict[str, list[str]]
 _WAL_VERSION_OFFSET = 18
@@ -19,8 +22,10 @@ def quoted(name: str) -> str:
 
 
 @contextmanager
-def open_database(file: LedgerFile) -> Iterator[sqlite3.Connection]:
+def open_database(file: LedgerFile) -> Iterator["sqlite3.Connection"]:
     """A read-only connection that sees the rows still in a live write-ahead log."""
+    import sqlite3
+
     path = Path(file.path).resolve()
     with path.open("rb") as stream:
         uses_wal = stream.read(_WAL_VERSION_OFFSET + 1)[-1] == 2
@@ -31,9 +36,7 @@ def open_database(file: LedgerFile) -> Iterator[sqlite3.Connection]:
             database.text_factory = lambda raw: raw.decode(errors="replace")
             yield database
     except sqlite3.Error as error:
-        raise CachecostError(
-            f"cannot read {file.label}: {error}", "Check it with `PRAGMA quick_check`."
-        ) from error
+        raise CachecostError(f"cannot read {file.label}: {error}", "Check it with `PRAGMA quick_check`.") from error
 
 
 def list_tables(file: LedgerFile, kind: str = "table") -> Tables:
@@ -44,10 +47,7 @@ def list_tables(file: LedgerFile, kind: str = "table") -> Tables:
             " and sql not like 'create virtual%' order by name",
             [kind],
         ).fetchall()
-        return {
-            name: [row[1] for row in database.execute(f"pragma table_info({quoted(name)})")]
-            for (name,) in names
-        }
+        return {name: [row[1] for row in database.execute(f"pragma table_info({quoted(name)})")] for (name,) in names}
 
 
 def query_records(file: LedgerFile, query: str) -> Iterator[tuple[int, Record]]:

@@ -42,9 +42,7 @@ def open_bytes(file: LedgerFile) -> Iterator[io.BufferedReader]:
                 yield _buffered(gzip.GzipFile(fileobj=raw)) if magic.startswith(GZIP) else raw
     except damage as error:
         reason = getattr(error, "strerror", None) or error
-        raise CachecostError(
-            f"cannot read {file.label}: {reason}", "Check that it is whole and readable."
-        ) from error
+        raise CachecostError(f"cannot read {file.label}: {reason}", "Check that it is whole and readable.") from error
 
 
 def _buffered(stream: object) -> io.BufferedReader:

@@ -1,0 +1,70 @@
+"""Why the numbers can be trusted, or cannot."""
+
+from collections import Counter, defaultdict
+
+from cachecost.analysis.overview import build, overview
+from cachecost.analysis.prices import price_sources
+from cachecost.records import StagedFile
+from cachecost.results.doctor import CostCheck, Diagnosis, Disagreement, ModelCheck, SourceCheck
+from cachecost.store.database import Row
+from cachecost.store.ledger import Ledger
+
+_RECORDED = {
+    "rows_with_reads": "cache reads",
+    "rows_with_writes": "cache writes",
+    "rows_with_lifetimes": "write lifetimes",
+    "rows_with_output": "output tokens",
+    "rows_with_request_id": "request ids",
+    "rows_with_conversation_id": "conversation ids",
+    "rows_with_cost": "costs",
+    "first_time": "timestamps",
+}
+
+
+def examine(ledger: Ledger, most: int) -> Diagnosis:
+    """How each file was read, how each name was priced, and where recorded costs differ from ours."""
+    seen = overview(ledger)
+    coverage = {row["source"]: row for row in seen.coverage}
+    counts = {row["source"]: row for row in ledger.source_counts}
+    ledger.database.view("models/reconciled_requests")
+    requests: Counter[tuple[str, str | None]] = Counter()
+    for row in seen.caveats:
+        requests[row["model"], row["provider"]] += row["requests"]
+    return Diagnosis(
+        notices=seen.notices,
+        sources=[
+            _source(ledger, each, defaultdict(int, counts.get(each.name, {}) | coverage.get(each.name, {})))
+            for each in sorted(ledger.files, key=lambda each: each.name)
+            if each.segment
+        ],
+        skipped_files=[note for each in ledger.files if not each.segment for note in each.notes],
+        rejected=ledger.rejected_rows(most) if seen.input.rejected_rows else [],
+        models=[_model(ledger, model, provider, number) for (model, provider), number in requests.most_common()],
+        costs=[build(CostCheck, row) for row in ledger.database.rows("reports/reconciled_models")],
+        disagreements=[build(Disagreement, row) for row in ledger.database.rows("reports/disagreeing_rows", rows=most)],
+        input=seen.input,
+    )
+
+
+def _source(ledger: Ledger, staged: StagedFile, row: Row) -> SourceCheck:
+    day_of = ledger.selection.window.day_of
+    missing = [name for column, name in _RECORDED.items() if row["loaded_rows"] and not row[column]]
+    return SourceCheck(
+        source=staged.name,
+        format=staged.format or "",
+        container=staged.container,
+        table=staged.table,
+        counting=staged.counting,
+        seen_rows=row["seen_rows"],
+        loaded_rows=row["loaded_rows"],
+        duplicate_rows=row["seen_rows"] - row["loaded_rows"] - row["rejected_rows"],
+        rejected_rows=row["rejected_rows"],
+        first_day=day_of(row["first_time"]) if row["first_time"] else None,
+        last_day=day_of(row["last_time"]) if row["last_time"] else None,
+        missing=missing + ["single requests"] * bool(row["buckets"]),
+    )
+
+
+def _model(ledger: Ledger, name: str, provider: str | None, requests: int) -> ModelCheck:
+    model = ledger.catalog.resolve(name, provider)
+    return ModelCheck(name, provider, requests, model.name if model else None, price_sources(model) if model else [])

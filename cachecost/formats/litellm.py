@@ -1,0 +1,65 @@
+"""LiteLLM's spend logs and the payloads that it hands to logging callbacks."""
+
+import re
+from collections.abc import Iterator
+
+from cachecost.formats.files import Record
+from cachecost.formats.source import Source
+from cachecost.formats.usage import with_usage
+from cachecost.formats.values import count, mapping, nonzero, text
+from cachecost.records import Request
+
+NAME = "litellm"
+COUNTING = "prompt_tokens includes reads and writes"
+
+_NO_PROMPT = re.compile(r"embedding|image|speech|transcription|rerank|moderation|mcp|file|video|search")
+_TAGS = {
+    "model_group": ("model_group",),
+    "team": ("metadata.user_api_key_team_alias", "team_id", "metadata.user_api_key_team_id"),
+    "team_id": ("team_id", "metadata.user_api_key_team_id"),
+    "key_alias": ("metadata.user_api_key_alias",),
+    "user": ("user", "metadata.user_api_key_user_id"),
+    "end_user": ("end_user",),
+    "call_type": ("call_type",),
+}
+
+
+def matches(record: Record) -> bool:
+    return (
+        "startTime" in record
+        and "prompt_tokens" in record
+        and bool(record.keys() & {"call_type", "spend", "response_cost"})
+    )
+
+
+def read(source: Source) -> Iterator[Request]:
+    return source.each(_parse)
+
+
+def _parse(record: Record) -> Iterator[Request]:
+    request_id, sent = text(record, "request_id", "id"), count(record, "prompt_tokens")
+    # `cache_hit` is LiteLLM's own response cache: such a call never reached a provider.
+    answered_locally = (text(record, "cache_hit") or "").lower() in ("true", "t") or "_cache_hit" in (request_id or "")
+    failed = record.get("status") == "failure" and not nonzero(record, "spend", "response_cost")
+    if answered_locally or failed or sent == 0 or _NO_PROMPT.search(text(record, "call_type") or ""):
+        return
+    detail = mapping(record, "metadata.usage_object", "metadata.additional_usage_values", "hidden_params.usage_object")
+    output = count(record, "completion_tokens")
+    request = Request(
+        timestamp=nonzero(record, "startTime"),
+        model=text(record, "model"),
+        provider=text(record, "custom_llm_provider"),
+        service_tier=text(record, "cost_breakdown.service_tier") or text(detail, "service_tier"),
+        speed=text(detail, "speed"),
+        region=text(detail, "inference_geo"),
+        request_id=request_id,
+        conversation_id=text(record, "session_id"),
+        tags={name: value for name, paths in _TAGS.items() if (value := text(record, *paths))},
+    )
+    with_usage(request, detail | {"prompt_tokens": sent, "completion_tokens": output})
+    request.recorded_cost_usd = nonzero(record, "spend", "response_cost")
+    # Old Bedrock rows leave the writes out of `prompt_tokens`, but not out of the total.
+    writes = request.cache_write_tokens
+    if sent and writes and (count(record, "total_tokens") or 0) - (output or 0) == sent + writes:
+        request.sent_tokens = sent + writes
+    yield request

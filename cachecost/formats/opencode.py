@@ -1,0 +1,119 @@
+"""OpenCode's database, in both generations, and the message files that came before it."""
+
+from collections.abc import Iterator
+
+from cachecost.errors import BadRowError
+from cachecost.formats.files import Record
+from cachecost.formats.files.sqlite_records import Tables, list_tables, query_records
+from cachecost.formats.source import Rows, Source
+from cachecost.formats.values import count, mapping, nonzero, objects, text, total, unpacked
+from cachecost.records import Request
+
+NAME = "opencode"
+COUNTING = "tokens.input leaves out reads and writes"
+
+_STEPS = """(
+    select json_group_array(json(data)) from (
+        select data from part where message_id = message.id
+        and case when json_valid(data) then json_extract(data, '$.type') end = 'step-finish' order by id
+    )
+)"""
+
+
+def matches(record: Record) -> bool:
+    return record.get("role") == "assistant" and "modelID" in record and "tokens" in record
+
+
+def matches_tables(tables: Tables) -> bool:
+    return any({"session_id", "data"} <= set(tables.get(name, ())) for name in ("message", "session_message"))
+
+
+def read(source: Source) -> Iterator[Request]:
+    if source.container != "sqlite":
+        return source.each(_Messages(source, {}).parse)
+    tables = list_tables(source.file)
+    sessions = {
+        row.get("id"): row
+        for name in ("session", "session_v2")
+        if name in tables
+        for _, row in query_records(source.file, f"select * from {name}")
+    }
+    return source.each(_Messages(source, sessions).parse, _stored_messages(source, tables))
+
+
+def _stored_messages(source: Source, tables: Tables) -> Rows:
+    queries = {
+        "message": f"select *, {_STEPS if 'message_id' in tables.get('part', ()) else 'null'} as steps from message",
+        "session_message": "select * from session_message",
+    }
+    for name, query in queries.items():
+        if name in tables:
+            order = next(column for column in ("seq", "time_created", "rowid") if column in (*tables[name], "rowid"))
+            for number, row in query_records(source.file, f"{query} order by session_id, {order}"):
+                data = unpacked(row["data"].decode(errors="replace") if isinstance(row["data"], bytes) else row["data"])
+                if isinstance(data, dict):
+                    extra = {"sessionID": row["session_id"], "steps": row.get("steps")}
+                    yield number, {"role": row.get("type"), "time": {"created": row.get("time_created")}} | data | extra
+                else:
+                    yield number, BadRowError(f"{name}.data is not a JSON object")
+
+
+class _Messages:
+    def __init__(self, source: Source, sessions: dict[object, Record]) -> None:
+        self.source, self.sessions = source, sessions
+        self.compacted: set[str | None] = set()
+
+    def parse(self, message: Record) -> Iterator[Request]:
+        session_id = text(message, "sessionID")
+        summarises = message.get("role") == "compaction" or message.get("mode") == "compaction"
+        if message.get("role") in ("assistant", "compaction"):
+            # A message of several steps keeps only the last step's tokens.
+            steps = objects(message, "steps")
+            for step in steps if len(steps) > 1 else [message]:
+                if request := self._request(message, step):
+                    request.request_kind = "side" if summarises else None
+                    request.compacted = (session_id in self.compacted and not summarises) or None
+                    self.compacted.discard(session_id)
+                    yield request
+        if summarises:
+            self.compacted.add(session_id)
+
+    def _request(self, message: Record, step: Record) -> Request | None:
+        tokens = mapping(step, "tokens")
+        reads, writes = count(tokens, "cache.read"), count(tokens, "cache.write")
+        sent = total(count(tokens, "input"), reads, writes)
+        if not sent:
+            return None
+        # Builds differ on whether `output` holds the reasoning; the total settles it.
+        whole, output = count(tokens, "total"), total(count(tokens, "output"), count(tokens, "reasoning"))
+        if whole and whole >= sent:
+            output = whole - sent
+        elif count(tokens, "reasoning"):
+            self.source.note("some messages have no token total, so their output may count reasoning twice.")
+        created, model = nonzero(message, "time.created"), text(message, "modelID", "model.id")
+        session_id = text(message, "sessionID")
+        session, root = self.sessions.get(session_id, {}), self._root(session_id)
+        return Request(
+            timestamp=created,
+            model=model or self.source.unnamed_model,
+            provider=text(message, "providerID", "model.providerID"),
+            sent_tokens=sent,
+            cache_read_tokens=reads,
+            cache_write_tokens=writes,
+            output_tokens=output,
+            recorded_cost_usd=nonzero(step, "cost"),
+            # A fork copies messages under new ids.
+            request_id=f"{created}:{model}:{sent}-{reads}-{writes}-{count(tokens, 'output')}",
+            conversation_id=root,
+            thread_id=session_id if root != session_id else None,
+            project=text(session, "directory") or text(message, "path.cwd"),
+            client_version=text(session, "version"),
+        )
+
+    def _root(self, session_id: str | None) -> str | None:
+        for _ in range(100):
+            parent = text(self.sessions.get(session_id), "parent_id")
+            if parent is None:
+                break
+            session_id = parent
+        return session_id

@@ -1,0 +1,109 @@
+"""pi sessions, and OpenClaw's, which are the same lines in files or in SQLite."""
+
+from collections.abc import Iterator
+
+from cachecost.errors import BadRowError
+from cachecost.formats.files import Record
+from cachecost.formats.files.json_records import decode_line
+from cachecost.formats.files.sqlite_records import Tables, query_records
+from cachecost.formats.files.streams import MAX_LINE_BYTES
+from cachecost.formats.source import Rows, Source
+from cachecost.formats.values import count, mapping, nonzero, text, total
+from cachecost.records import Request, RequestKind
+
+NAME = "pi"
+COUNTING = "usage.input leaves out reads and writes"
+
+
+def matches(record: Record) -> bool:
+    if record.get("type") == "session":
+        return "id" in record and ("version" in record or "cwd" in record)
+    return record.get("type") == "message" and "cacheRead" in mapping(record, "message.usage")
+
+
+def matches_tables(tables: Tables) -> bool:
+    return "event_json" in tables.get("transcript_events", ())
+
+
+def read(source: Source) -> Iterator[Request]:
+    return source.each(_Session(source).parse, _stored_events(source) if source.container == "sqlite" else None)
+
+
+def _stored_events(source: Source) -> Rows:
+    """OpenClaw's rows as the lines they were, with a header wherever the session changes."""
+    import zstandard
+
+    session = None
+    for number, row in query_records(source.file, "select * from transcript_events order by session_id, seq"):
+        if row["session_id"] != session:
+            session = row["session_id"]
+            yield number, {"type": "session", "id": session}
+        line = row["event_json"]
+        try:
+            if line is None:
+                line = zstandard.ZstdDecompressor().stream_reader(row.get("event_zstd") or b"").read(MAX_LINE_BYTES)
+        except (zstandard.ZstdError, TypeError):
+            yield number, BadRowError("event_zstd cannot be decompressed")
+        else:
+            yield from ((number, each) for each in decode_line(line if isinstance(line, bytes) else str(line).encode()))
+
+
+class _Session:
+    """Entries form a tree. Each hands on the last request above it, and whether it was compacted since."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._open({})
+
+    def _open(self, header: Record) -> None:
+        self.header = header
+        self.tree: dict[str | None, tuple[str | None, bool]] = {}
+        self.latest: tuple[str | None, bool] = (None, False)
+        self.model, self.provider = text(header, "modelId"), text(header, "provider")
+
+    def parse(self, entry: Record) -> Iterator[Request]:
+        kind, message = entry.get("type"), mapping(entry, "message")
+        if kind == "session":
+            self._open(entry)
+            return
+        is_reply = message.get("role") == "assistant"
+        if is_reply or kind == "model_change":
+            self.model = text(entry, "message.responseModel", "message.model", "modelId") or self.model
+            self.provider = text(entry, "message.provider", "provider") or self.provider
+        # The first version has no ids: its entries follow one another.
+        previous, compacted = (
+            self.tree.get(text(entry, "parentId"), (None, False)) if "parentId" in entry else self.latest
+        )
+        self.latest = self.tree[text(entry, "id")] = (previous, compacted or kind == "compaction")
+        request = self._request(
+            entry, None if is_reply else "keep_alive" if entry.get("kind") == "cache_warm" else "side"
+        )
+        if request and is_reply:
+            request.previous_request_id, request.compacted = previous, compacted or None
+            self.latest = self.tree[text(entry, "id")] = (request.request_id, False)
+        if request:
+            yield request
+
+    def _request(self, entry: Record, kind: RequestKind | None) -> Request | None:
+        usage = mapping(entry, "message.usage", "usage")
+        reads, writes = count(usage, "cacheRead"), count(usage, "cacheWrite")
+        sent = total(count(usage, "input"), reads, writes)
+        if not sent:
+            return None
+        return Request(
+            # The message is stamped when its request leaves; the entry, when the reply has ended.
+            timestamp=nonzero(entry, "message.timestamp", "timestamp"),
+            model=text(entry, "model") or self.model or self.source.unnamed_model,
+            provider=text(entry, "provider") or self.provider,
+            sent_tokens=sent,
+            cache_read_tokens=reads,
+            cache_write_tokens=writes,
+            cache_write_long_tokens=count(usage, "cacheWrite1h"),
+            output_tokens=count(usage, "output"),
+            recorded_cost_usd=nonzero(usage, "cost.total"),
+            # Forks copy entries unchanged, and entry ids are too short to be unique alone.
+            request_id=text(entry, "message.responseId") or f"{text(entry, 'id') or sent}@{text(entry, 'timestamp')}",
+            conversation_id=text(self.header, "id") or self.source.file.label,
+            project=text(self.header, "cwd"),
+            request_kind=kind,
+        )

@@ -1,0 +1,160 @@
+"""OpenTelemetry and OpenInference spans: OTLP JSON, or one span a row."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cachecost.formats.files import Record
+from cachecost.formats.source import Rows, Source
+from cachecost.formats.values import count, first, mapping, nonzero, objects, text, unpacked
+from cachecost.records import Request
+
+NAME = "spans"
+COUNTING = "the input count includes reads and writes; only innermost spans count"
+
+
+def _usage(*names: str) -> tuple[str, ...]:
+    return tuple(f"gen_ai.usage.{name}" for name in names)
+
+
+_SENT = (*_usage("input_tokens", "prompt_tokens"), "llm.token_count.prompt")
+_OUTPUT = (*_usage("output_tokens", "completion_tokens"), "llm.token_count.completion")
+_READ = (
+    *_usage("cache_read.input_tokens", "cache_read_input_tokens", "cache_read_tokens", "input_tokens.cached"),
+    *_usage("details.cache_read_tokens", "details.cache_read_input_tokens"),
+    "llm.token_count.prompt_details.cache_read",
+)
+_WRITE = (
+    *_usage("cache_write.input_tokens", "cache_creation.input_tokens", "cache_creation_input_tokens"),
+    *_usage("cache_write_tokens", "details.cache_write_tokens", "details.cache_creation_input_tokens"),
+    *_usage("input_tokens.cache_write"),
+    "llm.token_count.prompt_details.cache_write",
+)
+_BATCHES = ("resourceSpans", "resource_spans", "batches")
+_SPAN_ID = ("spanId", "span_id", "context.span_id")
+_PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id")
+_SpanKey = tuple[str | None, str | None]
+
+
+def matches(record: Record) -> bool:
+    if any(isinstance(record.get(key), list) for key in _BATCHES):
+        return True
+    has_attributes = "attributes" in record or any(name.startswith("attributes.") for name in record)
+    return has_attributes and first(record, *_SPAN_ID) is not None
+
+
+@dataclass
+class _Call:
+    key: _SpanKey
+    instrumentation: str | None
+    request: Request
+
+
+def read(source: Source) -> Iterator[Request]:
+    """A parent may stand anywhere in the file, so calls are held until its end."""
+    parents: dict[_SpanKey, _SpanKey] = {}
+    calls: list[_Call] = []
+
+    def spans() -> Rows:
+        for line, record in source.rows():
+            if isinstance(record, dict):
+                yield from ((line, span) for span in _spans(record))
+            else:
+                yield line, record
+
+    def collect(span: Record) -> list[Request]:
+        trace = text(span, "traceId", "trace_id", "context.trace_id")
+        key = (trace, text(span, *_SPAN_ID))
+        if parent := text(span, *_PARENT_ID):
+            parents[key] = (trace, parent)
+        if request := _request(span, key, source):
+            calls.append(_Call(key, text(span, "instrumentation"), request))
+        return []
+
+    yield from source.each(collect, spans())
+    outer: set[_SpanKey] = set()
+    for call in calls:
+        key = call.key
+        while key in parents and parents[key] not in outer:
+            key = parents[key]
+            outer.add(key)
+    yield from _settled([call for call in calls if call.key not in outer], source)
+
+
+def _spans(record: Record) -> Iterator[Record]:
+    """Each span, with its attributes as one flat mapping."""
+    batches = objects(record, *_BATCHES)
+    if not any(key in record for key in _BATCHES):
+        prefixed = {
+            name.removeprefix("attributes."): value for name, value in record.items() if name.startswith("attributes.")
+        }
+        yield record | {"attributes": _attributes(record) | _flattened(prefixed)}
+    for batch in batches:
+        shared = _attributes(mapping(batch, "resource"))
+        for scope in objects(batch, "scopeSpans", "scope_spans", "instrumentationLibrarySpans"):
+            name = text(scope, "scope.name", "instrumentationLibrary.name")
+            for span in objects(scope, "spans"):
+                yield span | {"attributes": shared | _attributes(span), "instrumentation": name}
+
+
+def _attributes(holder: Record) -> Record:
+    listed = {
+        str(item.get("key")): next(iter(mapping(item, "value").values()), None)
+        for item in objects(holder, "attributes")
+    }
+    return listed or _flattened(mapping(holder, "attributes"))
+
+
+def _flattened(nested: Record, prefix: str = "") -> Record:
+    flat: Record = {}
+    for name, value in nested.items():
+        inner = unpacked(value) if name in ("llm", "gen_ai", "session") else value
+        deeper = isinstance(inner, dict) and prefix.count(".") < 4
+        flat |= _flattened(inner, f"{prefix}{name}.") if deeper else {prefix + name: value}
+    return flat
+
+
+def _request(span: Record, key: _SpanKey, source: Source) -> Request | None:
+    values = span["attributes"]
+    sent, reads, writes = count(values, *_SENT), count(values, *_READ), count(values, *_WRITE)
+    embeds = values.get("gen_ai.operation.name") == "embeddings" or values.get("openinference.span.kind") == "EMBEDDING"
+    if sent is None or embeds or not (sent or reads or writes):
+        return None
+    agent = text(values, "gen_ai.agent.name")
+    return Request(
+        timestamp=nonzero(span, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime"),
+        model=text(values, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name") or source.unnamed_model,
+        provider=text(values, "gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system"),
+        service_tier=text(values, "openai.response.service_tier", "gen_ai.openai.response.service_tier"),
+        sent_tokens=sent,
+        cache_read_tokens=reads,
+        cache_write_tokens=writes,
+        output_tokens=count(values, *_OUTPUT),
+        recorded_cost_usd=nonzero(values, "llm.cost.total"),
+        request_id=text(values, "gen_ai.response.id") or (key[1] and f"{key[0]}:{key[1]}"),
+        conversation_id=text(values, "gen_ai.conversation.id", "session.id"),
+        thread_id=text(values, "gen_ai.agent.id") or agent,
+        project=text(values, "service.name", "openinference.project.name"),
+        client_version=text(values, "service.version"),
+        tags={"agent": agent} if agent else None,
+        line=source.line,
+    )
+
+
+def _settled(calls: list[_Call], source: Source) -> Iterator[Request]:
+    """The calls, after what each instrumentation's other spans show of how it counts."""
+    alike: dict[object, list[Request]] = defaultdict(list)
+    for call in calls:
+        alike[call.instrumentation, call.request.provider].append(call.request)
+    for requests in alike.values():
+        cached = [(each, (each.cache_read_tokens or 0) + (each.cache_write_tokens or 0)) for each in requests]
+        overflowing = sum(tokens > (each.sent_tokens or 0) for each, tokens in cached)
+        active = sum(tokens > 0 for _, tokens in cached)
+        for request, tokens in cached:
+            if overflowing * 2 > active:
+                source.note("its cache counts exceed its input counts, so these were read as leaving the cache out.")
+                request.sent_tokens = (request.sent_tokens or 0) + tokens
+            # Some instrumentations leave out a count of zero.
+            if active and request.cache_read_tokens is None:
+                request.cache_read_tokens = 0
+            yield request

@@ -1,0 +1,64 @@
+"""Anthropic's and OpenAI's usage reports: totals for each time bucket, not single requests."""
+
+from collections.abc import Iterator
+
+from cachecost.errors import BadRowError
+from cachecost.formats.files import Record
+from cachecost.formats.source import Rows, Source
+from cachecost.formats.values import count, nonzero, objects, text, total
+from cachecost.records import Request
+
+NAME = "usage-report"
+COUNTING = "totals by time bucket; Anthropic's input leaves out the cache, OpenAI's includes it"
+
+_TAGS = ("context_window", "workspace_id", "api_key_id", "user_id", "account_id")
+_DIMENSIONS = ("model", "service_tier", "batch", "inference_geo", "speed", "project_id", *_TAGS)
+
+
+def matches(record: Record) -> bool:
+    return isinstance(record.get("results"), list) and bool(record.keys() & {"starting_at", "start_time"})
+
+
+def read(source: Source) -> Iterator[Request]:
+    def results() -> Rows:
+        for line, bucket in source.rows():
+            if isinstance(bucket, BadRowError) or not matches(bucket):
+                yield line, bucket if isinstance(bucket, BadRowError) else BadRowError("not a time bucket")
+                continue
+            times = {
+                "start": nonzero(bucket, "starting_at", "start_time"),
+                "end": nonzero(bucket, "ending_at", "end_time"),
+            }
+            yield from ((line, result | times) for result in objects(bucket, "results"))
+
+    return source.each(lambda result: _parse(result, source), results())
+
+
+def _parse(result: Record, source: Source) -> Iterator[Request]:
+    reads = count(result, "cache_read_input_tokens", "input_cached_tokens")
+    long = count(result, "cache_creation.ephemeral_1h_input_tokens", "input_cache_write_12h_tokens")
+    short = count(result, "cache_creation.ephemeral_5m_input_tokens", "input_cache_write_30m_tokens")
+    writes = count(result, "input_cache_write_tokens")
+    writes = total(short, long) if writes is None else writes
+    apart = count(result, "uncached_input_tokens")
+    sent = count(result, "input_tokens") if apart is None else total(apart, reads, writes)
+    if sent == 0:
+        return
+    yield Request(
+        timestamp=result["start"],
+        model=text(result, "model") or source.unnamed_model,
+        service_tier="batch" if result.get("batch") is True else text(result, "service_tier"),
+        speed=text(result, "speed"),
+        region=text(result, "inference_geo"),
+        sent_tokens=sent,
+        cache_read_tokens=reads,
+        cache_write_tokens=writes,
+        cache_write_long_tokens=long,
+        output_tokens=count(result, "output_tokens"),
+        # Pages and repeated downloads overlap.
+        request_id="|".join(text(result, name) or "" for name in ("start", "end", *_DIMENSIONS)),
+        project=text(result, "project_id", "workspace_id"),
+        request_kind="bucket",
+        bucket_requests=count(result, "num_model_requests", "requests"),
+        tags={name: value for name in _TAGS if (value := text(result, name))},
+    )

@@ -1,0 +1,93 @@
+"""`doctor` as a document."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from cachecost.amounts import counted, money, number
+from cachecost.render.data import plain
+from cachecost.render.document import Block, Heading, Paragraph, Table, View
+from cachecost.results.doctor import Diagnosis, ModelCheck, SourceCheck
+
+MOST_SOURCES = 8
+
+
+def view(diagnosis: Diagnosis) -> View:
+    blocks = [*_sources(diagnosis.sources), *_left_out(diagnosis), *_models(diagnosis.models), *_costs(diagnosis)]
+    return View(blocks, plain(diagnosis.sources))
+
+
+def _sources(sources: list[SourceCheck]) -> Iterator[Block]:
+    """A block for each file or, when there are many, for each way of reading them."""
+    groups: dict[object, list[SourceCheck]] = defaultdict(list)
+    for each in sources:
+        groups[each.source if len(sources) <= MOST_SOURCES else (each.format, each.counting)].append(each)
+    for files in groups.values():
+        first, active = files[0], [each for each in files if each.loaded_rows]
+        yield Heading(first.source + (f" and {counted(len(files) - 1, 'more file')}" if files[1:] else ""))
+        seen, loaded, duplicate, rejected = (
+            number(sum(getattr(each, f"{name}_rows") for each in files))
+            for name in ("seen", "loaded", "duplicate", "rejected")
+        )
+        days = [day for each in files for day in (each.first_day, each.last_day) if day]
+        missing = [name for name in active[0].missing if all(name in each.missing for each in active)] if active else []
+        facts = [
+            ("format", f"{first.format} ({first.container}{f', table {first.table}' if first.table else ''})"),
+            ("counting", first.counting),
+            ("rows", f"{seen} seen = {loaded} loaded + {duplicate} duplicate + {rejected} rejected"),
+            ("covers", f"{min(days)} to {max(days)}" if days else "no dates"),
+        ]
+        yield Table(None, facts + [("lacks", ", ".join(missing))] * bool(missing), "ll")
+
+
+def _left_out(diagnosis: Diagnosis) -> Iterator[Block]:
+    if diagnosis.rejected:
+        yield Heading(f"Rejected rows ({len(diagnosis.rejected):,} of {diagnosis.input.rejected_rows:,})")
+        yield Table(None, [(f"{row.source}:{row.line}", row.reason) for row in diagnosis.rejected], "ll")
+    if diagnosis.skipped_files:
+        yield Heading("Skipped files")
+        yield Table(None, [(reason,) for reason in diagnosis.skipped_files[:MOST_SOURCES]], "l")
+
+
+def _models(models: list[ModelCheck]) -> Iterator[Block]:
+    rows = [
+        (
+            each.model + (f" ({each.provider})" if each.provider else ""),
+            number(each.requests),
+            each.resolved or "unpriced",
+            next((source.catalog for source in each.sources if source.supplies == "prices"), ""),
+        )
+        for each in models
+    ]
+    yield Table(("model", "requests", "priced as", "from"), rows, "lrll")
+
+
+def _costs(diagnosis: Diagnosis) -> Iterator[Block]:
+    if not diagnosis.costs:
+        yield Paragraph("No priced request has a recorded cost to compare with.", "quiet")
+        return
+    yield Heading("Recorded cost beside ours, output included")
+    rows = [
+        (
+            each.model,
+            money(each.recorded_usd),
+            money(each.computed_usd),
+            f"{each.agreeing_rows:,} of {each.compared_rows:,}",
+        )
+        for each in diagnosis.costs
+    ]
+    yield Table(("model", "recorded", "ours", "rows within 1%"), rows, "lrrr")
+    if diagnosis.disagreements:
+        differing = sum(each.compared_rows - each.agreeing_rows for each in diagnosis.costs)
+        yield Heading(
+            f"Rows that disagree ({len(diagnosis.disagreements):,} of {differing:,}, largest difference first)"
+        )
+        rows = [
+            (
+                each.request_id or (f"{each.timestamp:%Y-%m-%d %H:%M:%S}" if each.timestamp else each.source),
+                each.model,
+                f"${each.recorded_usd:.6f}",
+                f"${each.computed_usd:.6f}" + (f" x{each.ratio:.2f}" if each.ratio is not None else ""),
+            )
+            for each in diagnosis.disagreements
+        ]
+        yield Table(("request", "model", "recorded", "ours, ratio"), rows, "llrr")
