@@ -69,11 +69,9 @@ def _described(key: PriceKey, model: Model) -> ModelPrices:
         name=key.model,
         resolved=model.name,
         rates=rates,
-        applied=["=".join(modifier) for modifier in applied_factors(key, model, current)],
+        applied=["=".join(name) for name, factor in applied_factors(key, model, current).items() if factor.input != 1],
         multipliers={
-            "=".join(name): factor.input
-            for name, factor in sorted(current.multipliers.items())
-            if factor.input != 1
+            "=".join(name): factor.input for name, factor in sorted(current.multipliers.items()) if factor.input != 1
         },
         schedule=_schedule(current.schedule) if current.schedule else None,
         lifetime=model.lifetime,

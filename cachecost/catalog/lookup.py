@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
 from cachecost.catalog.names import ModelName, bare_model, parse_name
 from cachecost.catalog.prices import Model, Origin, Period, with_prices, with_rules
-from cachecost.catalog.schema import HINT, Entry, Family, PriceFile, read_price_file
+from cachecost.catalog.schema import HINT, Entry, Family, Multipliers, PriceFile, read_price_file
 from cachecost.errors import CachecostError
 from cachecost.resources import PACKAGE
 
@@ -42,8 +43,13 @@ class Catalog:
         bundled = _entry(self.bundled, name)
         if bundled and bundled[1].providers and name.provider not in (None, *bundled[1].providers):
             bundled = None
-        complete = own and None not in (own[1].input, own[1].read, own[1].output)
         model = Model(bundled[0] if bundled else name.stem)
+        # A known maker's model may have multipliers that only genai-prices lists.
+        complete = (
+            own
+            and None not in (own[1].input, own[1].read, own[1].output)
+            and not _families(self.bundled, model, name)
+        )
         # Importing genai-prices takes a quarter of a second, so it waits until a name needs it.
         if not complete and not (bundled and bundled[1].input is not None):
             model = self._from_library(name) or model
@@ -55,6 +61,8 @@ class Catalog:
             raise CachecostError(f"{self.user and self.user.label}: model {own[0]} has no input rate", HINT)
         if own and own[1].input is not None:
             model = self._with_family_multipliers(model, name)
+            if self.user and name.logged in self.user.models:
+                model = _without_implied_multipliers(model, name, own[1])
         return model if model.periods else None
 
     def _from_library(self, name: ModelName) -> Model | None:
@@ -72,6 +80,18 @@ class Catalog:
                 model, periods=_with_defaults(model.periods, Entry(multipliers=family.multipliers))
             )
         return model
+
+
+def _without_implied_multipliers(model: Model, name: ModelName, entry: Entry) -> Model:
+    """A price given for `us.anthropic.claude-x` or `x:batch` is the regional or batch price already."""
+    implied: Multipliers = {}
+    if name.region:
+        implied["region"] = {name.region: Decimal(1)}
+    if name.service_tier:
+        implied["service_tier"] = {name.service_tier: Decimal(1)}
+    periods = with_prices(model.periods, Entry(multipliers=implied))
+    stated = {field: entry.multipliers[field] for field in implied if field in entry.multipliers}
+    return replace(model, periods=with_prices(periods, Entry(multipliers=stated)))
 
 
 def _entry(file: PriceFile, name: ModelName) -> tuple[str, Entry] | None:

@@ -85,6 +85,8 @@ class Change(Terms, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.since = datetime.fromisoformat(str(self.since))
+        if not 1970 <= self.since.year <= 2999:
+            raise ValueError(f"since is {self.since.date()}; it must lie between 1970 and 2999")
 
 
 class Entry(Terms, kw_only=True):
@@ -113,6 +115,9 @@ class Family(Entry, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name in (*RateFields.__struct_fields__, "tiers", "schedule", "changes", "aliases", "providers"):
+            if getattr(self, name) not in (None, []):
+                raise ValueError(f"a family cannot have {name}; give it under models")
         _check_range("a write factor", self.write_factors, MAX_FACTOR)
         try:
             re.compile(self.match)

@@ -33,14 +33,14 @@ def _listing(models: list[ModelPrices]) -> Iterator[Block]:
         if row.current and row.above_tokens is None
     ]
     yield Table(("model", "input", "read", "write", "output", "checked"), rows, "lrrrrr")
-    yield Paragraph(
-        "Other models come from genai-prices. `cachecost prices MODEL` shows any of them in full.", "quiet"
-    )
+    yield Paragraph("Other models come from genai-prices. `cachecost prices MODEL` shows any of them in full.", "quiet")
 
 
 def _in_full(model: ModelPrices) -> Iterator[Block]:
     applied = f", with {' and '.join(model.applied)}" if model.applied else ""
-    yield Heading(f"{model.name} is priced as {model.resolved}{applied}")
+    renamed = model.name != model.resolved
+    title = f"{model.name} is priced as {model.resolved}" if renamed else f"Prices of {model.name}"
+    yield Heading(title + applied)
     dated = any(row.since for row in model.rates)
     rows = [
         (
@@ -77,4 +77,5 @@ def origin(source: PriceSource) -> str:
     where = source.catalog + (f" ({source.source})" if source.source else "")
     if source.age_days is None:
         return f"{where}, of unknown age"
-    return f"{where}, checked {source.checked}, {counted(source.age_days, 'day') + ' ago' if source.age_days else 'today'}"
+    age = f"{counted(source.age_days, 'day')} ago" if source.age_days else "today"
+    return f"{where}, checked {source.checked}, {age}"
