@@ -1,6 +1,8 @@
 """The window options as two instants."""
 
 import re
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -10,6 +12,7 @@ from cachecost.errors import CachecostError
 MAX_DAYS = 36_500
 _RELATIVE = re.compile(r"(\d{1,4})([hdw])")
 _HOURS = {"h": 1, "d": 24, "w": 168}
+_ZONE_HINT = "Try --timezone UTC or --timezone Europe/Berlin."
 _TICK = timedelta(microseconds=1)
 
 
@@ -38,20 +41,33 @@ class Window:
 
 def find_zone(name: str | None) -> ZoneInfo:
     """The named zone, in any letter case, or the machine's."""
+    if name is None:
+        return _local_zone()
     try:
-        if name is None:
-            from tzlocal import get_localzone_name
-
-            name = get_localzone_name() or "UTC"
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-        spelled = {zone.lower(): zone for zone in available_timezones()}.get((name or "").lower())
+        spelled = {zone.lower(): zone for zone in available_timezones()}.get(name.lower())
         if spelled:
             return ZoneInfo(spelled)
-        raise CachecostError(
-            f"unknown time zone {name or 'on this machine'}",
-            "Try --timezone UTC or --timezone Europe/Berlin.",
-        ) from error
+        raise CachecostError(f"unknown time zone {name}", _ZONE_HINT) from error
+
+
+def _local_zone() -> ZoneInfo:
+    """The machine's zone. One with no name, such as TZ=JST-9, is taken at its present offset."""
+    from tzlocal import get_localzone_name
+
+    now = datetime.now(UTC).astimezone()
+    offset = now.utcoffset() or timedelta()
+    # tzlocal warns on a machine with no zone files, and passes over a TZ that it cannot name.
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError), warnings.catch_warnings(action="ignore"):
+        zone = ZoneInfo(get_localzone_name() or "UTC")
+        if now.astimezone(zone).utcoffset() == offset:
+            return zone
+    hours, rest = divmod(offset, timedelta(hours=1))
+    if rest:
+        raise CachecostError(f"this machine's time zone (UTC{now:%z}) has no name", _ZONE_HINT)
+    # The Etc zones have their signs reversed.
+    return find_zone(f"Etc/GMT{-hours:+d}" if hours else "UTC")
 
 
 def make_window(
