@@ -1,9 +1,9 @@
 """Fixtures for all tests. Tests drive the command line, which is the only public surface."""
 
-import io
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -64,15 +64,17 @@ def cli(capsys, monkeypatch):
     """Run cachecost in this process: `cli("report", path, "--json").json`."""
 
     def run(*arguments, stdin: str | bytes = b"") -> Run:
-        given = stdin.encode() if isinstance(stdin, str) else stdin
         monkeypatch.setattr(sys, "argv", ["cachecost", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given), encoding="utf-8"))
         capsys.readouterr()
-        try:
-            main()
-            code = 0
-        except SystemExit as stop:
-            code = stop.code or 0
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as given:
+            given.buffer.write(stdin.encode() if isinstance(stdin, str) else stdin)
+            given.seek(0)
+            monkeypatch.setattr(sys, "stdin", given)
+            try:
+                main()
+                code = 0
+            except SystemExit as stop:
+                code = stop.code or 0
         return Run(code, *capsys.readouterr())
 
     return run

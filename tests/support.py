@@ -78,9 +78,7 @@ def write(name: str | Path, text: str) -> Path:
 
 def write_jsonl(name: str | Path, records: Iterable[dict | str]) -> Path:
     """Write one record a line. A string is written as it is."""
-    return write(
-        name, "".join(f"{each if isinstance(each, str) else json.dumps(each)}\n" for each in records)
-    )
+    return write(name, "".join(f"{each if isinstance(each, str) else json.dumps(each)}\n" for each in records))
 
 
 def insert_rows(database: sqlite3.Connection, table: str, rows: list[dict]) -> None:
