@@ -1,7 +1,7 @@
 """`report` beside ccusage on a gigabyte of simulated Claude Code transcripts.
 
-    npm install ccusage@20.0.24
-    python benchmarks/transcripts.py node_modules/.bin/ccusage
+npm install ccusage@20.0.24
+python benchmarks/transcripts.py node_modules/.bin/ccusage
 """
 
 import argparse

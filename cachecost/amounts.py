@@ -63,9 +63,7 @@ def key_cells(key: GroupKey) -> list[str]:
 
 def segment(key: GroupKey) -> str:
     """`model=acme-1, project=shop`."""
-    return (
-        ", ".join(f"{name}={value}" for name, value in zip(key, key_cells(key), strict=True)) or "all traffic"
-    )
+    return ", ".join(f"{name}={value}" for name, value in zip(key, key_cells(key), strict=True)) or "all traffic"
 
 
 def period(window: Period) -> str:

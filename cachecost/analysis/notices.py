@@ -90,9 +90,7 @@ def pricing_notices(catalog: Catalog, caveats: list[Row]) -> Iterator[Notice]:
     for row in caveats:
         key = price_key(row)
         if model := catalog.resolve(key.model, key.provider):
-            unknown.update(
-                {f"{name} {value}": row["requests"] for name, value in unknown_modifiers(key, model)}
-            )
+            unknown.update({f"{name} {value}": row["requests"] for name, value in unknown_modifiers(key, model)})
         else:
             unpriced[key.model] += row["unpriced_requests"]
     if nameless := unpriced.pop(UNKNOWN_MODEL, 0):
@@ -107,12 +105,8 @@ def pricing_notices(catalog: Catalog, caveats: list[Row]) -> Iterator[Notice]:
             f" Fill this in and give it with --prices FILE:\n{price_yaml(name for name, _ in unpriced.most_common(20))}",
         )
     if unknown:
-        listed = ", ".join(
-            f"{name} ({counted(number, 'request')})" for name, number in unknown.most_common(EXAMPLES)
-        )
-        yield Notice(
-            "unknown_multiplier", f"No multiplier is known for {listed}: priced at the standard rate."
-        )
+        listed = ", ".join(f"{name} ({counted(number, 'request')})" for name, number in unknown.most_common(EXAMPLES))
+        yield Notice("unknown_multiplier", f"No multiplier is known for {listed}: priced at the standard rate.")
     for column, (code, message) in _COUNTED.items():
         if number := sum(row[column] for row in caveats):
             yield Notice(code, message.format(counted(number, "request")))

@@ -46,9 +46,7 @@ class Catalog:
         model = Model(bundled[0] if bundled else name.stem)
         # A known maker's model may have multipliers that only genai-prices lists.
         complete = (
-            own
-            and None not in (own[1].input, own[1].read, own[1].output)
-            and not _families(self.bundled, model, name)
+            own and None not in (own[1].input, own[1].read, own[1].output) and not _families(self.bundled, model, name)
         )
         # Importing genai-prices takes a quarter of a second, so it waits until a name needs it.
         if not complete and not (bundled and bundled[1].input is not None):
@@ -76,9 +74,7 @@ class Catalog:
     def _with_family_multipliers(self, model: Model, name: ModelName) -> Model:
         """A negotiated price keeps its provider's batch, speed and region multipliers."""
         for family in reversed(_families(self.bundled, model, name)):
-            model = replace(
-                model, periods=_with_defaults(model.periods, Entry(multipliers=family.multipliers))
-            )
+            model = replace(model, periods=_with_defaults(model.periods, Entry(multipliers=family.multipliers)))
         return model
 
 
@@ -135,8 +131,7 @@ def _with_defaults(periods: tuple[Period, ...], family: Entry) -> tuple[Period, 
     """The periods with those of the family's multipliers that the model does not state itself."""
     added = with_prices(periods, Entry(multipliers=family.multipliers))
     return tuple(
-        replace(own, multipliers=new.multipliers | own.multipliers)
-        for own, new in zip(periods, added, strict=True)
+        replace(own, multipliers=new.multipliers | own.multipliers) for own, new in zip(periods, added, strict=True)
     )
 
 
@@ -147,9 +142,7 @@ def _with_write_factors(periods: tuple[Period, ...], family: Family) -> tuple[Pe
         tiers = {
             above: rates
             if rates.lifetimes() or not family.write_factors
-            else replace(
-                rates, write={key: rates.input * factor for key, factor in family.write_factors.items()}
-            )
+            else replace(rates, write={key: rates.input * factor for key, factor in family.write_factors.items()})
             for above, rates in period.tiers.items()
         }
         return replace(period, tiers=tiers)

@@ -35,9 +35,7 @@ _BEDROCK_ID = re.compile(
     r"\.(?P<model>[a-z].*?)(?:-v\d(?::\d+)?)?)"
 )
 _DATE_SUFFIX = re.compile(r"(?:[-@]20\d\d-?[01]\d-?[0-3]\d|[-@]latest|@default)$")
-_CLAUDE = re.compile(
-    r"claude-(?:(?P<a>[a-z]+)-(?P<av>\d(?:[.-]\d)?)|(?P<bv>\d(?:[.-]\d)?)-(?P<b>[a-z]+))(?:-v2)?"
-)
+_CLAUDE = re.compile(r"claude-(?:(?P<a>[a-z]+)-(?P<av>\d(?:[.-]\d)?)|(?P<bv>\d(?:[.-]\d)?)-(?P<b>[a-z]+))(?:-v2)?")
 
 
 @dataclass(frozen=True)

@@ -104,15 +104,11 @@ def with_prices(periods: tuple[Period, ...], entry: Entry) -> tuple[Period, ...]
     if entry.input is not None:
         beneath = periods[-1] if periods else Period(BEGINNING, {-1: Rates(entry.input)})
         base = beneath.tiers[-1]
-        periods = (
-            Period(BEGINNING, {-1: Rates(entry.input, base.read, {}, base.output)}, beneath.multipliers),
-        )
+        periods = (Period(BEGINNING, {-1: Rates(entry.input, base.read, {}, base.output)}, beneath.multipliers),)
     if not periods:
         return ()
     periods = tuple(_amended(period, entry) for period in periods)
-    for since, change in sorted(
-        ((_utc(change.since), change) for change in entry.changes), key=lambda c: c[0]
-    ):
+    for since, change in sorted(((_utc(change.since), change) for change in entry.changes), key=lambda c: c[0]):
         earlier = [period for period in periods if period.since < since]
         later = [replace(period_at(periods, since), since=since), *(p for p in periods if p.since > since)]
         periods = (*earlier, *(_amended(period, change) for period in later))

@@ -60,9 +60,7 @@ def modifiers(key: PriceKey) -> list[tuple[str, str]]:
     if name.provider in ("aws", "vertex") and _plain(region) not in STANDARD:
         region = "regional"
     given = {"service_tier": name.service_tier or key.service_tier, "speed": key.speed, "region": region}
-    return [
-        (field, value) for field, raw in given.items() if (value := _plain(raw)) and value not in STANDARD
-    ]
+    return [(field, value) for field, raw in given.items() if (value := _plain(raw)) and value not in STANDARD]
 
 
 def _plain(value: str | None) -> str:
@@ -77,9 +75,7 @@ def _still_to_apply(key: PriceKey, model: Model) -> list[tuple[str, str]]:
 
 def applied_factors(key: PriceKey, model: Model, period: Period) -> dict[tuple[str, str], Factor]:
     """The multipliers that a request with this key pays in a period."""
-    factors = {
-        item: period.multipliers[item] for item in _still_to_apply(key, model) if item in period.multipliers
-    }
+    factors = {item: period.multipliers[item] for item in _still_to_apply(key, model) if item in period.multipliers}
     # OpenAI's fast mode is one thing, which a ledger may record as a tier and as a speed.
     if {("service_tier", "priority"), ("service_tier", "fast")} & factors.keys():
         factors.pop(("speed", "fast"), None)

@@ -49,9 +49,7 @@ def to_csv(records: list[dict[str, Any]]) -> str:
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     keys = {**(record.get("key") or {}), **(record.get("segment") or {})} if _keyed(record) else {}
-    rest = {
-        name: value for name, value in record.items() if not (_keyed(record) and name in ("key", "segment"))
-    }
+    rest = {name: value for name, value in record.items() if not (_keyed(record) and name in ("key", "segment"))}
     return {f"key.{name}" if name in rest else name: value for name, value in keys.items()} | rest
 
 

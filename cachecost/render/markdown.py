@@ -36,9 +36,6 @@ def _block(block: Block) -> str:
 
 
 def _table(table: Table) -> str:
-    rows = [
-        [markdown_text(cell) for cell in row]
-        for row in (table.header or [""] * len(table.align), *table.rows)
-    ]
+    rows = [[markdown_text(cell) for cell in row] for row in (table.header or [""] * len(table.align), *table.rows)]
     rows.insert(1, ["---:" if align == "r" else "---" for align in table.align])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

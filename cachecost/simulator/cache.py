@@ -51,9 +51,7 @@ class Played:
             sent_tokens=call.sent_tokens,
             cache_read_tokens=self.read_tokens,
             cache_write_tokens=self.written_tokens,
-            cache_write_long_tokens=self.written_tokens
-            if self.lifetime_seconds > SHORT_LIFETIME_SECONDS
-            else 0,
+            cache_write_long_tokens=self.written_tokens if self.lifetime_seconds > SHORT_LIFETIME_SECONDS else 0,
             output_tokens=call.output_tokens,
             request_id=call.id,
             conversation_id=call.conversation,
@@ -71,18 +69,14 @@ def play(calls: Iterable[Call], lifetime_seconds: int | None = None) -> Iterator
         now, mark = call.seconds, call.workload.mark
         lifetime = lifetime_seconds or call.workload.lifetime_seconds
         marks: list[tuple[object, int]] = [(call.front, call.front_tokens), (call, call.sent_tokens)]
-        marks = [
-            item for item in marks[: {"nowhere": 0, "front": 1, "end": 2}[mark]] if item[1] >= MINIMUM_TOKENS
-        ]
+        marks = [item for item in marks[: {"nowhere": 0, "front": 1, "end": 2}[mark]] if item[1] >= MINIMUM_TOKENS]
         prefixes = [*_earlier_prompts(call), call.front] if marks and not call.scattered else []
         found = (entries.get((call.model, prefix)) for prefix in prefixes)
         hit = next((entry for entry in found if entry and entry.readable(now)), None)
         read = hit.tokens if hit else 0
         parent_entry = entries.get((call.model, call.parent))
         cause = (
-            None
-            if call.parent is None or (hit and hit is parent_entry)
-            else _why_not(call, call.parent, parent_entry)
+            None if call.parent is None or (hit and hit is parent_entry) else _why_not(call, call.parent, parent_entry)
         )
         if hit:
             hit.used_at = now

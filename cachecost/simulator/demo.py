@@ -66,7 +66,5 @@ WORKLOADS = [
 def demo_file(folder: Path) -> LedgerFile:
     """Write the demo ledger into a folder."""
     end = datetime.combine(LAST_DAY + timedelta(1), datetime.min.time(), UTC).timestamp()
-    path = write_native(
-        play(call for call in plan(WORKLOADS, SEED) if call.seconds < end), folder / "demo.jsonl"
-    )
+    path = write_native(play(call for call in plan(WORKLOADS, SEED) if call.seconds < end), folder / "demo.jsonl")
     return LedgerFile(str(path), "demo", path.stat().st_size, True, ReadOptions(), (0, 0))

@@ -82,16 +82,12 @@ class _Thread:
         front = object() if load.moving_front else (load.project, role)
         sent = front_tokens + 50 + int(self.amount(load.mean_growth_tokens))
         return self.added(
-            Call(
-                load, seconds, self.conversation, thread, load.model, front, front_tokens, sent, self.output()
-            )
+            Call(load, seconds, self.conversation, thread, load.model, front, front_tokens, sent, self.output())
         )
 
     def following(self, parent: Call, seconds: float) -> Call:
         load = self.workload
-        sent = (
-            parent.sent_tokens + parent.output_tokens + 10 + int(self.amount(load.mean_growth_tokens * 0.85))
-        )
+        sent = parent.sent_tokens + parent.output_tokens + 10 + int(self.amount(load.mean_growth_tokens * 0.85))
         front = object() if load.moving_front else parent.front
         call = Call(
             load,
@@ -126,18 +122,14 @@ class _Thread:
 def plan(workloads: list[Workload], seed: int) -> list[Call]:
     """All the workloads' calls, in time order."""
     chance = random.Random(seed)
-    calls = [
-        call for load in workloads for _ in range(load.conversations) for call in _conversation(load, chance)
-    ]
+    calls = [call for load in workloads for _ in range(load.conversations) for call in _conversation(load, chance)]
     return sorted(calls, key=lambda call: call.seconds)
 
 
 def _conversation(load: Workload, chance: random.Random) -> Iterator[Call]:
     thread = _Thread(load, chance, f"{chance.getrandbits(48):012x}")
     # Conversations begin in working hours.
-    seconds = (
-        load.first_day.timestamp() + chance.randrange(load.days) * DAY_SECONDS + chance.uniform(7, 17) * 3600
-    )
+    seconds = load.first_day.timestamp() + chance.randrange(load.days) * DAY_SECONDS + chance.uniform(7, 17) * 3600
     line = [thread.opening(seconds, None, "main", load.front_tokens)]
     for _ in range(round(thread.amount(load.mean_turns - 1)) if load.mean_turns > 1 else 0):
         last = line[-1]

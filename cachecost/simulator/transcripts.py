@@ -12,10 +12,7 @@ import msgspec
 from cachecost.simulator.cache import Played
 
 # Like source code, the padding has the quotes, tabs and line breaks that JSON must escape.
-_PADDING = (
-    'def total(rows):\n\treturn sum(row["amount"] for row in rows if row.state != "void")  # synthetic\n'
-    * 2000
-)
+_PADDING = 'def total(rows):\n\treturn sum(row["amount"] for row in rows if row.state != "void")  # synthetic\n' * 2000
 
 
 def write_transcripts(played: Iterable[Played], root: Path, characters_per_token: float = 0) -> None:
@@ -24,9 +21,7 @@ def write_transcripts(played: Iterable[Played], root: Path, characters_per_token
     for each in played:
         call = each.call
         session = root / "projects" / call.workload.project / call.conversation
-        threads[
-            (session / "subagents" / call.thread if call.thread else session).with_suffix(".jsonl")
-        ].append(each)
+        threads[(session / "subagents" / call.thread if call.thread else session).with_suffix(".jsonl")].append(each)
     for path, turns in threads.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         lines = [line for turn in turns for line in _lines(turn, characters_per_token)]
@@ -39,9 +34,7 @@ def _lines(turn: Played, characters_per_token: float) -> Iterator[dict[str, Any]
     result = _PADDING[: max(0, int(new_tokens * characters_per_token))]
     above = f"{call.parent.id}-a0" if call.parent else None
 
-    def line(
-        kind: str, uuid: str, parent: str | None, delay_seconds: float, **content: Any
-    ) -> dict[str, Any]:
+    def line(kind: str, uuid: str, parent: str | None, delay_seconds: float, **content: Any) -> dict[str, Any]:
         sent = datetime.fromtimestamp(call.seconds + delay_seconds, UTC)
         return {
             "parentUuid": parent,

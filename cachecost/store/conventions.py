@@ -43,9 +43,7 @@ def settle(tables: Tables, file: LedgerFile, columns: Columns, sample: Sample) -
     needs_order = sample.numeric_dates and not file.options.date_order
     evidence: Row = {}
     if doubtful or needs_order:
-        tables.as_raw_rows(
-            columns, sample.dots_group_thousands, {} if stated else {"sent_tokens": "input_tokens"}
-        )
+        tables.as_raw_rows(columns, sample.dots_group_thousands, {} if stated else {"sent_tokens": "input_tokens"})
         (evidence,) = tables.database.rows("staging/table_evidence", dots=sample.dots_group_thousands)
     if doubtful:
         inside, reason = _judge(file, columns, column, evidence, named_inside=stated is not None)
@@ -59,9 +57,7 @@ def settle(tables: Tables, file: LedgerFile, columns: Columns, sample: Sample) -
         convention.overrides = {"sent_tokens" if inside else "uncached_tokens": "input_tokens"}
     elif stated == "sent_tokens" and not inside:
         convention.overrides = {"sent_tokens": "null::varchar", "uncached_tokens": "sent_tokens"}
-        convention.notes.append(
-            f"{column} is smaller than the cache counts, so it was read as leaving them out."
-        )
+        convention.notes.append(f"{column} is smaller than the cache counts, so it was read as leaving them out.")
     elif "input_tokens" in columns.fields and (apart := _apart_by_name(columns)) is not None:
         # One table with two providers' rows, each under its own names.
         target = "uncached_tokens" if apart else "sent_tokens"
@@ -78,10 +74,7 @@ def settle(tables: Tables, file: LedgerFile, columns: Columns, sample: Sample) -
 
 def _apart_by_name(columns: Columns) -> bool | None:
     names = [
-        normalised("".join(path))
-        for name in _CACHE_FIELDS
-        for parts in columns.fields.get(name, [])
-        for path in parts
+        normalised("".join(path)) for name in _CACHE_FIELDS for parts in columns.fields.get(name, []) for path in parts
     ]
     if any(mark in name for name in names for mark in _APART_NAMES):
         return True
@@ -92,9 +85,7 @@ def _looks_inside(evidence: Row) -> bool:
     return bool(evidence["nearly_full_sizes"] >= _NEARLY_FULL_SIZES)
 
 
-def _judge(
-    file: LedgerFile, columns: Columns, column: str, evidence: Row, named_inside: bool
-) -> tuple[bool, str]:
+def _judge(file: LedgerFile, columns: Columns, column: str, evidence: Row, named_inside: bool) -> tuple[bool, str]:
     """(whether the input count includes the cache, why)."""
     cached, overflowing = evidence["cached_rows"], evidence["overflowing_rows"]
     apart = False if named_inside else _apart_by_name(columns)

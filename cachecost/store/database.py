@@ -43,9 +43,7 @@ class Database:
             try:
                 self.execute(f"set memory_limit = {literal(memory_limit)}")
             except duckdb.Error as error:
-                raise CachecostError(
-                    f"--memory-limit {memory_limit} is not a size", "Try 1GB or 500MB."
-                ) from error
+                raise CachecostError(f"--memory-limit {memory_limit} is not a size", "Try 1GB or 500MB.") from error
         self._macros: set[str] = set()
 
     def execute(self, sql: str, parameters: Mapping[str, object] | None = None) -> duckdb.DuckDBPyConnection:

@@ -17,9 +17,7 @@ _LEDGER_NAME = re.compile(
     re.IGNORECASE,
 )
 # Agents keep these beside their transcripts; they hold no usage, or restate it.
-_NOT_USAGE = re.compile(
-    r"(^journal\.jsonl|\.meta\.json|\.trajectory\.jsonl.*|^sessions(-index)?\.json|^\._.*)$"
-)
+_NOT_USAGE = re.compile(r"(^journal\.jsonl|\.meta\.json|\.trajectory\.jsonl.*|^sessions(-index)?\.json|^\._.*)$")
 _SKIPPED_FOLDERS = {".git", "node_modules", ".venv", "__pycache__", "tool-results"}
 
 
@@ -32,9 +30,7 @@ def files_at(name: str, options: ReadOptions, scratch: Path) -> list[LedgerFile]
         return [ledger_file(path, options, named=True)]
     matches = [path] if os.path.isdir(path) else sorted(glob.glob(path, recursive=True))
     if not matches:
-        raise CachecostError(
-            f"{name}: no such file or folder", "Check the path, or try `cachecost report --demo`."
-        )
+        raise CachecostError(f"{name}: no such file or folder", "Check the path, or try `cachecost report --demo`.")
     files = [ledger_file(found, options, named=False) for match in matches for found in walk(match)]
     if not files:
         raise CachecostError(
@@ -59,10 +55,7 @@ def could_be_ledger(path: str) -> bool:
     # While Codex compresses a rollout, both forms exist.
     has_plain_twin = name.endswith(".zst") and os.path.exists(path[:-4])
     return (
-        bool(_LEDGER_NAME.search(name))
-        and not _NOT_USAGE.search(name)
-        and not has_plain_twin
-        and os.path.isfile(path)
+        bool(_LEDGER_NAME.search(name)) and not _NOT_USAGE.search(name) and not has_plain_twin and os.path.isfile(path)
     )
 
 
@@ -74,9 +67,7 @@ def ledger_file(path: str, options: ReadOptions, *, named: bool) -> LedgerFile:
     """A file, as it is now."""
     status = os.stat(path)
     label = os.path.normpath(path).encode(errors="replace").decode()
-    return LedgerFile(
-        os.path.abspath(path), label, status.st_size, named, options, (status.st_dev, status.st_ino)
-    )
+    return LedgerFile(os.path.abspath(path), label, status.st_size, named, options, (status.st_dev, status.st_ino))
 
 
 def distinct(files: list[LedgerFile]) -> list[LedgerFile]:

@@ -48,9 +48,7 @@ def load_rates(database: Database, catalog: Catalog, keys: dict[int, PriceKey], 
             rules = {
                 "price_key": number,
                 "writes_unasked": bool(model.writes_unasked),
-                "minimum_tokens": DEFAULT_MINIMUM_TOKENS
-                if model.minimum_tokens is None
-                else model.minimum_tokens,
+                "minimum_tokens": DEFAULT_MINIMUM_TOKENS if model.minimum_tokens is None else model.minimum_tokens,
                 "block_tokens": model.block_tokens or 0,
                 "resolved_model": model.name,
             }

@@ -35,9 +35,7 @@ def field_sql(name: str, tags: list[str]) -> str:
     alike = [tag for tag in tags if normalised(tag) == normalised(name)]
     alike = alike or [tag for tag in tags if normalised(tag.partition(".")[2]) == normalised(name)]
     if alike:
-        return (
-            f"coalesce({', '.join(f'tags[{literal(tag)}]' for tag in ([name] if name in tags else alike))})"
-        )
+        return f"coalesce({', '.join(f'tags[{literal(tag)}]' for tag in ([name] if name in tags else alike))})"
     if built_in := _BUILT_IN.get((field_of(name) or (name.lower(),))[0]):
         return built_in
     usual = [
@@ -58,9 +56,7 @@ def select(database: Database, selection: Selection, tags: list[str], requests: 
     """Define `labelled_requests` (all of `requests`, with day, group and flags) and `selected_requests`."""
     window = selection.window
     bounds = [(">=", window.since), ("<", window.until)]
-    in_window = " and ".join(
-        f"timestamp {sign} {literal(bound)}::timestamp" for sign, bound in bounds if bound
-    )
+    in_window = " and ".join(f"timestamp {sign} {literal(bound)}::timestamp" for sign, bound in bounds if bound)
     filters = " and ".join(
         f"list_contains({literal(values)}, coalesce({field_sql(name, tags)}, ''))"
         for name, values in selection.where.items()

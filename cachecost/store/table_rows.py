@@ -38,9 +38,7 @@ class Tables:
                 f"create or replace view parquet_rows as from read_parquet({paths},"
                 " union_by_name = true, hive_partitioning = false, filename = '__file')"
             )
-            self.types = {
-                row["column_name"]: row["column_type"] for row in database.fetch("describe parquet_rows")
-            }
+            self.types = {row["column_name"]: row["column_type"] for row in database.fetch("describe parquet_rows")}
             self.names = [name for name in self.types if name != "__file"]
         else:
             self.names = [name for name in self._json_names() if name not in _BOOKKEEPING]
@@ -57,9 +55,7 @@ class Tables:
             shapes = self._shapes([each.rows_path or "" for each in self.files], 2 * MAX_LINE_BYTES)
         else:
             if not all(shapes):
-                shapes = self._shapes(
-                    paths + [self._rewritten(each, self._refused(each.file)) for each in direct]
-                )
+                shapes = self._shapes(paths + [self._rewritten(each, self._refused(each.file)) for each in direct])
         return list(dict.fromkeys(name for names in shapes for name in names or ()))
 
     def _shapes(self, paths: list[str], line_bytes: int = 2**22) -> list[list[str] | None]:
@@ -72,9 +68,7 @@ class Tables:
 
     def _refused(self, file: LedgerFile) -> Rows:
         """The lines that DuckDB could not parse, decoded by Python, which recovers most of them."""
-        query = (
-            f"select ordinality from {_json_reader([file.path], 2**22)} with ordinality where json is null"
-        )
+        query = f"select ordinality from {_json_reader([file.path], 2**22)} with ordinality where json is null"
         refused = {row[0] for row in self.database.execute(query).fetchall()}
         filled = ((number, line) for number, line in numbered_lines(file) if not line.isspace())
         for position, (number, line) in enumerate(filled, 1):
@@ -105,7 +99,9 @@ class Tables:
         short = f"strlen(tag[2]) between 1 and {MAX_TAG_CHARACTERS} and tag[2][1] not in ('{{', '[')"
         wanted = " and ".join(f"{cell(path)} = {literal(cell_text(value))}" for path, value in columns.only)
         direct = {each.file.path: each.source_id for each in self.files if not each.rows_path}
-        source_id = f"({literal(list(direct.values()))}::bigint[])[list_position({literal(list(direct))}::varchar[], __file)]"
+        source_id = (
+            f"({literal(list(direct.values()))}::bigint[])[list_position({literal(list(direct))}::varchar[], __file)]"
+        )
         replaced = ", ".join(f"{sql} as {field}" for field, sql in (overrides or {}).items())
         self.database.execute(f"""
             create or replace view raw_rows as

@@ -31,9 +31,7 @@ class Window:
     def day_of(self, moment: datetime) -> date:
         return moment.replace(tzinfo=UTC).astimezone(self.zone).date()
 
-    def days(
-        self, first_time: datetime | None, last_time: datetime | None
-    ) -> tuple[date | None, date | None]:
+    def days(self, first_time: datetime | None, last_time: datetime | None) -> tuple[date | None, date | None]:
         """The first and last day. An open side ends where the data does."""
         first, last = self.since or first_time, self.until - _TICK if self.until else last_time
         return first and self.day_of(first), last and self.day_of(last)
@@ -70,9 +68,7 @@ def _local_zone() -> ZoneInfo:
     return find_zone(f"Etc/GMT{-hours:+d}" if hours else "UTC")
 
 
-def make_window(
-    days: int | None, since: str | None, until: str | None, zone: ZoneInfo, now: datetime
-) -> Window:
+def make_window(days: int | None, since: str | None, until: str | None, zone: ZoneInfo, now: datetime) -> Window:
     """The window that the options describe. `now` has a zone."""
     if days is not None and since is not None:
         raise CachecostError("--days and --since both set the start of the window", "Give one of them.")
@@ -88,9 +84,7 @@ def make_window(
     return Window(start, end, zone)
 
 
-def instant(
-    text: str, option: str, zone: ZoneInfo, now: datetime, *, inclusive_end: bool = False
-) -> datetime:
+def instant(text: str, option: str, zone: ZoneInfo, now: datetime, *, inclusive_end: bool = False) -> datetime:
     """A day, an instant or `7d` as a UTC time: its start, or the first moment after it."""
     text = text.strip()
     if relative := _RELATIVE.fullmatch(text.lower()):

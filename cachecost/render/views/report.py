@@ -49,9 +49,7 @@ def saving(totals: Totals) -> Iterator[Paragraph]:
     saved = totals.saved_usd
     if saved is not None and totals.reuse_share is not None:
         if saved < 0:
-            yield Paragraph(
-                f"The cache lost {money(-saved)}: its writes cost more than its reads saved.", "bad"
-            )
+            yield Paragraph(f"The cache lost {money(-saved)}: its writes cost more than its reads saved.", "bad")
         elif saved == 0:
             yield Paragraph("The cache saved nothing.")
         else:
@@ -81,9 +79,7 @@ def large_requests(large: Large) -> Iterator[Block]:
         if large.reuse_p50 is not None:
             shares = (large.reuse_p10, large.reuse_p25, large.reuse_p50, large.reuse_p75, large.reuse_p90)
             header = ("", "p10", "p25", "median", "p75", "p90", "reused 99% or more")
-            yield Table(
-                header, [("their reuse", *map(percent, shares), percent(large.near_full_share))], "lrrrrrr"
-            )
+            yield Table(header, [("their reuse", *map(percent, shares), percent(large.near_full_share))], "lrrrrrr")
 
 
 def groups(rows: list[Group], most: int = MOST_GROUPS) -> Iterator[Block]:
@@ -99,9 +95,7 @@ def groups(rows: list[Group], most: int = MOST_GROUPS) -> Iterator[Block]:
         )
         for row in rows[:most]
     ]
-    yield Table(
-        (*fields, "requests", "tokens sent", "reuse", "cost", "saved"), cells, "l" * len(fields) + "rrrrr"
-    )
+    yield Table((*fields, "requests", "tokens sent", "reuse", "cost", "saved"), cells, "l" * len(fields) + "rrrrr")
     if len(rows) > most:
         yield Paragraph(f"And {len(rows) - most:,} more; --format csv lists them all.", "quiet")
 
