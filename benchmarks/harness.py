@@ -49,7 +49,6 @@ def median_seconds(runs: list[Run]) -> float:
 def verdict(name: str, value: float, limit: float, unit: str = "", *, at_least: bool = False) -> bool:
     """Print a figure beside its target, and return whether it was met."""
     met = value >= limit if at_least else value <= limit
-    print(
-        f"{name:<58}{value:>9.2f}{unit:<3} target {'>=' if at_least else '<='} {limit:g}{unit}  {'ok' if met else 'MISSED'}"
-    )
+    target = f"{'>=' if at_least else '<='} {limit:g}{unit}"
+    print(f"{name:<58}{value:>9.2f}{unit:<3} target {target}  {'ok' if met else 'MISSED'}", flush=True)
     return met

@@ -39,11 +39,12 @@ _COUNTED = {
 def price_yaml(names: Iterable[str]) -> str:
     """A price file to fill in. It does not load until its rates are numbers."""
     entries = (f"  {json.dumps(name)}: {{input: RATE, read: RATE, output: RATE}}" for name in names)
-    return "\n".join(["models:  # USD per million tokens", *entries])
+    hint = "  # If writes cost extra or a lifetime is promised, add  write: {5m: RATE}, lifetime: 5m"
+    return "\n".join(["models:  # USD per million tokens", *entries, hint])
 
 
-def input_notices(ledger: Ledger, read: Input, undated_left_out: int) -> Iterator[Notice]:
-    """What happened while reading."""
+def input_notices(ledger: Ledger, read: Input, coverage: list[Row]) -> Iterator[Notice]:
+    """What happened while reading. `coverage` has the rows of `reports/coverage.sql`."""
     if read.demo:
         yield Notice("demo", "This is the demo: a synthetic ledger, played through a simulated cache.")
     if read.rejected_rows:
@@ -58,21 +59,20 @@ def input_notices(ledger: Ledger, read: Input, undated_left_out: int) -> Iterato
     notes = [f"{each.name}: {note}" for each in ledger.files if each.segment for note in each.notes]
     for note in notes[:EXAMPLES]:
         yield Notice("reading", note)
-    if read.duplicate_rows == 0:
-        yield from _copied_files(ledger)
-    if undated_left_out:
+    yield from _copied_files(ledger, coverage)
+    if ledger.selection.window.bounded and (undated_left_out := sum(row["undated_rows"] for row in coverage)):
         yield Notice(
             "undated_requests",
             f"{counted(undated_left_out, 'request')} had no timestamp: left out of the window.",
         )
 
 
-def _copied_files(ledger: Ledger) -> Iterator[Notice]:
+def _copied_files(ledger: Ledger, coverage: list[Row]) -> Iterator[Notice]:
     """Rows without ids are all distinct, so a copy of a file doubles them."""
     by_size = defaultdict(list)
-    has_rows = {row["source"] for row in ledger.source_counts}
+    without_ids = {row["source"] for row in coverage if row["loaded_rows"] > row["rows_with_request_id"]}
     for each in ledger.files:
-        if each.name in has_rows:
+        if each.name in without_ids:
             by_size[each.file.size_bytes].append(each.file)
     for one, other, *_ in (files for files in by_size.values() if len(files) > 1):
         if one.path != other.path and filecmp.cmp(one.path, other.path, shallow=False):
@@ -99,10 +99,11 @@ def pricing_notices(catalog: Catalog, caveats: list[Row]) -> Iterator[Notice]:
             f"{counted(nameless, 'request')} named no model: tokens count, dollars do not. Try --default-model NAME.",
         )
     if unpriced:
+        names = [name for name, _ in unpriced.most_common(20)]
         yield Notice(
             "unpriced_model",
             f"No price is known for {counted(unpriced.total(), 'request')}: tokens count, dollars do not."
-            f" Fill this in and give it with --prices FILE:\n{price_yaml(name for name, _ in unpriced.most_common(20))}",
+            f" Fill this in and give it with --prices FILE:\n{price_yaml(names)}",
         )
     if unknown:
         listed = ", ".join(f"{name} ({counted(number, 'request')})" for name, number in unknown.most_common(EXAMPLES))

@@ -54,11 +54,10 @@ def overview(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Overview:
     period = Period(
         first, last, (last - first).days + 1 if first and last else None, len(days) or None, window.zone.key
     )
-    left_out = sum(row["undated_rows"] for row in coverage) if window.bounded else 0
     return Overview(
         window=period,
         input=read,
-        notices=[*input_notices(ledger, read, left_out), *pricing_notices(ledger.catalog, caveats)],
+        notices=[*input_notices(ledger, read, coverage), *pricing_notices(ledger.catalog, caveats)],
         total=totals[0],
         groups=[row for row in totals if row["level"] == "group"],
         days=days,
@@ -101,7 +100,7 @@ def _require_requests(ledger: Ledger, coverage: list[Row], read: Input) -> None:
             f"The ledger covers {window.day_of(first)} to {window.day_of(last)}."
             f" Try --until {window.day_of(last)}, or leave out the window options."
             if first
-            else "No request in the ledger has a timestamp. Leave out the window options, or give --map timestamp=COLUMN.",
+            else "No request has a timestamp. Leave out the window options, or give --map timestamp=COLUMN.",
         )
     if not any(row["selected_rows"] for row in coverage):
         filters = ledger.selection.where

@@ -10,7 +10,7 @@ import typer
 
 from cachecost import __version__
 from cachecost.cli import measure
-from cachecost.cli.options import with_shared_options
+from cachecost.cli.options import LEDGER_HELP, with_shared_options
 from cachecost.errors import CachecostError
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -28,7 +28,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name, _command in COMMANDS.items():
-    app.command(_name)(with_shared_options(_command))
+    _epilog = LEDGER_HELP if "ledgers" in _command.__annotations__ else None
+    app.command(_name, epilog=_epilog)(with_shared_options(_command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -4,17 +4,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cachecost.cli.options import By, Ledgers, Output, Settings, option
+from cachecost.cli.options import By, LargeTokens, Ledgers, Output, Settings, option
 
 
 def report(
     ledgers: Ledgers,
     output: Output,
     by: By = None,
-    large: Annotated[
-        int,
-        Option("--large", metavar="N", min=0, max=10**13, help="A large request sent more than N tokens."),
-    ] = 100_000,
+    large: LargeTokens = 100_000,
 ) -> None:
     """Show what the cache saved.
 

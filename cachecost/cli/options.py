@@ -2,13 +2,16 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+
+LEDGER_HELP = "A LEDGER is a file, a folder, a glob, or - for stdin. Default: the config's, else your agents' logs."
 
 
 class Format(StrEnum):
@@ -26,6 +29,19 @@ class DateOrder(StrEnum):
 def option(name: str, metavar: str | None, text: str) -> Any:
     """An option whose help does not list a default."""
     return Option(name, metavar=metavar, help=text, show_default=False)
+
+
+def count_option(name: str, text: str, least: int = 0) -> Any:
+    """An option that takes a whole number, as in 100000, 100,000 or 100k."""
+
+    def parse(given: str | int) -> int:
+        found = re.fullmatch(r"(\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12})([km]?)", str(given).strip().lower())
+        number = int(re.sub("[,_]", "", found[1])) * {"": 1, "k": 10**3, "m": 10**6}[found[2]] if found else -1
+        if not least <= number <= 10**12:
+            raise BadParameter(f"{given} is not a whole number of {least:,} or more")
+        return number
+
+    return Option(name, metavar="N", help=text, parser=parse)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,14 +64,8 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class Ledgers(Settings):
-    paths: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="LEDGER",
-            help="Files, folders, globs, or - for stdin. Default: the config's, else your coding agents' logs.",
-            show_default=False,
-        ),
-    ] = None
+    # Typer would list it as `<list[str]>`, so `LEDGER_HELP` describes it instead.
+    paths: Annotated[list[str] | None, Argument(metavar="LEDGER", hidden=True)] = None
     demo: Annotated[bool, option("--demo", None, "Use a synthetic ledger.")] = False
     days: Annotated[int | None, option("--days", "N", "The N calendar days ending today, or on --until.")] = None
     since: Annotated[str | None, option("--since", "WHEN", "The first day or instant, or 7d or 24h.")] = None
@@ -77,6 +87,7 @@ By = Annotated[
     list[str] | None,
     option("--by", "FIELD", "Group by a column, tag, day, week, month or source. Repeatable."),
 ]
+LargeTokens = Annotated[int, count_option("--large", "A large request sent more than N tokens.")]
 _GROUPS = (Output, Settings, Ledgers)
 
 

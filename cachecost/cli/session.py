@@ -1,5 +1,6 @@
 """What commands do before and after their analysis: open the ledgers, and print the result."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -85,17 +86,21 @@ def opened(query: Query) -> Iterator["Ledger"]:
 def emit(result: Result, view: View, output: Output) -> None:
     """The result on stdout, and its notices on stderr."""
     if output.chosen is Format.TERMINAL:
-        from cachecost.render.terminal import print_blocks
+        from cachecost.render.terminal import to_terminal
 
-        print_blocks(view.blocks)
+        text = to_terminal(view.blocks)
     elif output.chosen is Format.MARKDOWN:
         from cachecost.render.markdown import to_markdown
 
-        sys.stdout.write(to_markdown(view.blocks, result.notices))
+        text = to_markdown(view.blocks, result.notices)
     else:
         from cachecost.render.data import to_csv, to_json
 
-        sys.stdout.write(to_json(result) if output.chosen is Format.JSON else to_csv(view.records))
-    sys.stdout.flush()
+        text = to_json(result) if output.chosen is Format.JSON else to_csv(view.records)
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        # The reader has seen enough, as with `| head`. The exit code stays that of the result.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     for notice in result.notices:
         print(f"note: {printable_lines(notice.message)}", file=sys.stderr)

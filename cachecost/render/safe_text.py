@@ -4,7 +4,7 @@ import re
 
 # Control characters, and those that reorder or break lines.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_MARKDOWN = re.compile(r"[\\`*\[\]|~#!$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~#!$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?= |$)")
 # These would become links, mentions or emoji; a zero-width space keeps them as text.
 _AUTOLINK = re.compile(r"(?<=:)(?=//|[a-z_+-]+:)|(?<=@)(?=\w)|(?<=www)(?=\.)|(?<=#)(?=\d)", re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")

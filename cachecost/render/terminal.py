@@ -1,6 +1,5 @@
 """Documents as terminal text."""
 
-import sys
 from collections.abc import Iterable
 
 from rich.cells import cell_len
@@ -13,11 +12,12 @@ from cachecost.render.safe_text import printable, printable_lines
 
 _TONES = {"good": "green", "bad": "red", "quiet": "dim", "": ""}
 _PROSE_WIDTH = 100
-_NARROWEST_TEXT = 12
+_NARROWEST_TEXT = 8
+_ASCII_BARS = str.maketrans("█▉▊▋▌▍▎▏▓░", "#####   +.")
 
 
-def print_blocks(blocks: Iterable[Block]) -> None:
-    """Print to stdout. Text objects are never read as Rich markup."""
+def to_terminal(blocks: Iterable[Block]) -> str:
+    """The document, fitted to stdout. Text objects are never read as Rich markup."""
     console = Console(highlight=False, markup=False, emoji=False)
     with console.capture() as captured:
         previous = None
@@ -26,7 +26,8 @@ def print_blocks(blocks: Iterable[Block]) -> None:
                 console.print()
             _print(console, block)
             previous = block
-    sys.stdout.write("".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines()))
+    text = captured.get().translate(_ASCII_BARS) if console.options.ascii_only else captured.get()
+    return "".join(line.rstrip(" ") + "\n" for line in text.splitlines())
 
 
 def _print(console: Console, block: Block) -> None:

@@ -39,7 +39,7 @@ split_requests as (
         coalesce(cache_write_long_tokens, if(writes_long_by_default, written_tokens, 0)) as long_tokens,
         sent_tokens - read_tokens - written_tokens as plain_tokens,
         -- A ping's reads are no reuse, and without a cache nobody would send it.
-        cache_read_tokens is not null and request_kind is distinct from 'keep_alive' as measured
+        cache_read_tokens is not null and (request_kind is distinct from 'keep_alive') as measured
     from rated_requests
 )
 

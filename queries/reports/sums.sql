@@ -35,9 +35,9 @@ select
 from (
     select
         *,
-        measured and request_kind is distinct from 'bucket' as single_measured,
+        measured and (request_kind is distinct from 'bucket') as single_measured,
         single_measured and cache_read_tokens * 100 >= sent_tokens * 99 as near_full,
-        request_kind is distinct from 'bucket' and sent_tokens > $large_tokens as large
+        (request_kind is distinct from 'bucket') and sent_tokens > $large_tokens as large
     from selected_requests
 ) as flagged_requests
 group by all

@@ -19,6 +19,7 @@ def view(report: Report) -> View:
         title(report.window, report.input),
         measured(report.totals),
         *saving(report.totals),
+        *_unmeasured(report),
         *large_requests(report.large),
         *groups(report.groups),
         *_days(report.days),
@@ -60,6 +61,11 @@ def saving(totals: Totals) -> Iterator[Paragraph]:
             )
             yield Paragraph(f"With the cache: {times}{money(saved)} not spent.", "good")
     yield from unpriced(totals.unpriced_requests)
+
+
+def _unmeasured(report: Report) -> Iterator[Paragraph]:
+    if report.totals.reuse_share is not None and any(each.code == "cache_not_recorded" for each in report.notices):
+        yield Paragraph("The shares leave out requests that recorded no cache counts.", "quiet")
 
 
 def unpriced(requests: int) -> Iterator[Paragraph]:
