@@ -87,6 +87,7 @@ class StagedFile(Struct):
     table: str | None
     notes: list[str]
     proved: bool
+    columns: dict[str, str] = {}
 
     @property
     def name(self) -> str:

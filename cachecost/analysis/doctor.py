@@ -55,6 +55,7 @@ def _source(ledger: Ledger, staged: StagedFile, row: Row) -> SourceCheck:
         container=staged.container,
         table=staged.table,
         counting=staged.counting,
+        columns=staged.columns,
         seen_rows=row["seen_rows"],
         loaded_rows=row["loaded_rows"],
         duplicate_rows=row["seen_rows"] - row["loaded_rows"] - row["rejected_rows"],

@@ -11,26 +11,32 @@ from cachecost.records import NATIVE_COLUMNS
 # `input_tokens` may or may not include the cache; `total_tokens` only helps to settle that.
 _ALIASES = {
     "timestamp": "ts created_at created start_time started_at start_time_ms start_time_unix_nano request_time"
-    " sent_at datetime datetime_utc timestamp_utc timestamp_ms created_at_ms event_time logged_at time date",
+    " sent_at datetime datetime_utc timestamp_utc timestamp_ms created_at_ms event_time logged_at time_utc"
+    " date_utc created_at_utc ts_ms epoch epoch_ms unix_time requested_at request_timestamp called_at"
+    " recorded_at occurred_at inserted_at time date",
     "model": "response_model resolved_model model_name model_id model_version request_model llm_model",
     "provider": "provider_name llm_provider custom_llm_provider",
     "region": "inference_geo",
-    "sent_tokens": "prompt_tokens prompt_token_count tokens_prompt",
-    "uncached_tokens": "uncached_input_tokens input_uncached_tokens non_cached_input_tokens",
+    "sent_tokens": "prompt_tokens prompt_token_count tokens_prompt total_prompt_tokens usage_prompt",
+    "uncached_tokens": "uncached_input_tokens input_uncached_tokens non_cached_input_tokens"
+    " input_tokens_uncached uncached_prompt_tokens",
     "input_tokens": "input_token_count total_input_tokens input_tokens_total tokens_in tokens_input in_tokens"
     " usage_input",
     "cache_read_tokens": "cached_tokens cache_read_input_tokens cached_input_tokens input_cached_tokens"
     " cached_prompt_tokens tokens_cached prompt_cache_hit_tokens cache_hit_tokens cached_content_token_count"
-    " cache_read_input_token_count tokens_cache_read cache_read cache_reads",
+    " cache_read_input_token_count tokens_cache_read input_tokens_cached prompt_tokens_cached cached_token_count"
+    " cached_read_tokens cache_read_token_count input_cache_read_tokens total_cached_tokens usage_cached cached_input"
+    " cache_read cache_reads",
     "cache_write_tokens": "cache_creation_input_tokens cache_creation_tokens cache_write_input_tokens"
     " cache_write_input_token_count input_cache_write_tokens tokens_cache_write cache_write cache_writes"
-    " cache_creation",
+    " cache_creation_input_token_count cached_write_tokens cache_write_token_count cache_created_tokens"
+    " tokens_cache_creation cache_creation",
     "cache_write_short_tokens": "ephemeral_5m_input_tokens cache_write_5m_tokens cache_creation_5m_tokens"
     " ttl_30m_tokens",
     "cache_write_long_tokens": "ephemeral_1h_input_tokens cache_write_1h_tokens cache_creation_1h_tokens"
     " cache_write_1h ttl_12h_tokens",
     "output_tokens": "completion_tokens tokens_completion output_token_count candidates_token_count tokens_out"
-    " tokens_output out_tokens total_output_tokens usage_output",
+    " tokens_output out_tokens total_output_tokens usage_output usage_completion",
     "total_tokens": "total_token_count tokens_total",
     "recorded_cost_usd": "cost_usd total_cost_usd cost total_cost cost_total spend",
     "request_id": "response_id message_id generation_id completion_id",
@@ -50,6 +56,8 @@ _PRIVATE = re.compile(
     r"^(.*prompt|.*messages?|.*content|.*text|.*body|request|response|completion|input|output|system|query|question"
     r"|answer|reply|instructions|.*headers?|authorization|.*apikey|.*secret|.*password|(access|auth|bearer)?token)$"
 )
+_PREFIX = re.compile(r"\.|^(usage|llm|num|n)[_ ]|_details_")
+_MONEY = re.compile(r"cost|pric(e|ing)|usd|limit|estimate")
 
 
 @lru_cache(4096)
@@ -70,9 +78,15 @@ def field_of(name: str) -> tuple[str, int] | None:
     """(field, rank) for a column name. Flattened names, as in `usage.prompt_tokens`, count for tokens."""
     if found := _RANKS.get(normalised(name)):
         return found
-    last = re.sub(r"^(.*\.|usage_|.*_details_)", "", name.lower())
-    found = _RANKS.get(normalised(last))
-    return (found[0], found[1] + 100) if found and found[0] in (*TOKEN_FIELDS, "model") else None
+    if _MONEY.search(name.lower()):
+        return None
+    # The longest ending wins: `gen_ai.usage.cache_read.input_tokens` is a cache read, not the input.
+    for prefix in _PREFIX.finditer(name.lower()):
+        found = _RANKS.get(normalised(name.lower()[prefix.end() :]))
+        if found and found[0] in (*TOKEN_FIELDS, "model"):
+            cached_input = found[0] in INPUT_FIELDS and "cach" in name.lower()[: prefix.end()]
+            return None if cached_input else (found[0], found[1] + 100)
+    return None
 
 
 def known_column(name: str) -> bool:

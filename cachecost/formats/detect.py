@@ -4,13 +4,13 @@ from itertools import islice
 
 from cachecost.errors import CachecostError, NotALedgerError
 from cachecost.formats import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, TABLE_PRESETS, Format, table
-from cachecost.formats.columns import TOKEN_FIELDS
+from cachecost.formats.columns import TOKEN_FIELDS, normalised
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
 
 SAMPLE_ROWS = 1000
 SEARCHED_ROWS = 20_000
-_TABLE_NAMES = (table.NAME, "native", *(preset.name for preset in TABLE_PRESETS))
+_TABLE_NAMES = (table.NAME, table.NATIVE, *(preset.name for preset in TABLE_PRESETS))
 
 
 def format_names() -> list[str]:
@@ -90,8 +90,9 @@ def _detect_database(source: Source) -> Format | list[Record]:
     fitting = {}
     for name, columns in tables.items():
         source.table = name
-        mapped = [column.partition(".")[0].partition("+")[0].lower() for column in file.options.map.values()]
-        if set(mapped) <= {column.lower() for column in columns}:
+        known = set(map(normalised, columns))
+        mapped = (column.partition("+")[0] for column in file.options.map.values())
+        if all({normalised(column), normalised(column.partition(".")[0])} & known for column in mapped):
             try:
                 fitting[name] = _detect_records(source)
             except NotALedgerError:

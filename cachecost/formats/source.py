@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
-from cachecost.errors import BadRowError
+from cachecost.errors import BadRowError, CachecostError
 from cachecost.formats.files import Record
 from cachecost.formats.files.json_records import decode_line, document_records, line_records
-from cachecost.formats.files.streams import BUFFER_BYTES, encoding_of, open_bytes
+from cachecost.formats.files.streams import BUFFER_BYTES, open_bytes
 from cachecost.formats.values import cell_text, dig
 from cachecost.records import UNKNOWN_MODEL, LedgerFile, Request
 
@@ -16,7 +16,7 @@ Container = Literal["jsonl", "json", "csv", "parquet", "sqlite"]
 Rows = Iterable[tuple[int, Record | BadRowError]]
 Parse = Callable[[Record], Iterable[Request]]
 
-_ENVELOPE_KEYS = ("data", "rows", "requests", "records", "items", "logs", "events", "logEvents")
+_ENVELOPE_KEYS = ("data", "rows", "requests", "records", "items", "logs", "events", "logEvents", "calls", "entries")
 _OPENS_ARRAY = re.compile(r"\[\s*(\{|\]|$)")
 
 
@@ -30,9 +30,10 @@ class Source:
         self.line = 0
         self.unnamed_model = file.options.default_model or UNKNOWN_MODEL
         with open_bytes(file) as stream:
-            head, encoding = stream.peek(BUFFER_BYTES), encoding_of(stream)
-            self.plain = encoding == "utf-8" and isinstance(stream.raw, io.FileIO)
-        self.container = _container(head, encoding)
+            head, self.plain = stream.peek(BUFFER_BYTES), isinstance(stream.raw, io.FileIO)
+        self.container = _container(head)
+        if self.container in ("sqlite", "parquet") and not self.plain:
+            raise CachecostError(f"{file.label} is a compressed {self.container} file", "Decompress it first.")
 
     def note(self, message: str) -> None:
         """Tell the user, once, of an assumption made about this file."""
@@ -84,14 +85,14 @@ class Source:
                 yield request
 
 
-def _container(head: bytes, encoding: str) -> Container:
+def _container(head: bytes) -> Container:
     if head.startswith(b"SQLite format 3\x00"):
         return "sqlite"
     if head.startswith(b"PAR1"):
         return "parquet"
     if head.startswith(b'{"') and head.partition(b"\n")[0].rstrip().endswith(b"}"):
         return "jsonl"
-    text = head[:BUFFER_BYTES].decode(encoding, errors="replace").lstrip("\x00 \t\r\n")
+    text = head[:BUFFER_BYTES].decode("utf-8-sig", errors="replace").lstrip("\x00 \t\r\n")
     if _OPENS_ARRAY.match(text):
         return "json"
     start = 0
@@ -99,7 +100,7 @@ def _container(head: bytes, encoding: str) -> Container:
         end = text.find("\n", start)
         line = text[start:end] if end >= 0 else text[start:]
         whole_record = line.startswith("{") and (
-            (end < 0 and len(head) >= BUFFER_BYTES // 2) or isinstance(next(decode_line(line.encode())), dict)
+            (end < 0 and len(head) >= BUFFER_BYTES // 2) or isinstance(next(decode_line(line.encode()), None), dict)
         )
         if whole_record or not text:
             return "jsonl"

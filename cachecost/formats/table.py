@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -18,14 +19,15 @@ from cachecost.formats.files import Record
 from cachecost.formats.values import dig, unpacked
 from cachecost.records import NATIVE_COLUMNS, LedgerFile
 
-NAME = "table"
+NAME, NATIVE = "table", "native"
 MAX_COLUMNS = 1000
 
 # A column, then the keys inside it.
 ColumnPath = tuple[str, ...]
 _NESTED_FIELDS = (*TOKEN_FIELDS, "model", "conversation_id")
 _USAGE_OBJECT = re.compile(r"usage|token|cache|response|metadata|metrics|stats|attributes")
-_DOT_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})*\.(?!000)\d{3}|[1-9]\d{0,2}(\.\d{3}){2,}")
+_DOT_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
+_DOT_DECIMAL = re.compile(r"(0|\d{4,})\.\d+")
 _NUMERIC_DATE = re.compile(r"\s*\d\d?[/.-]\d\d?[/.-]\d\d")
 
 
@@ -39,9 +41,10 @@ class Preset(Struct, frozen=True):
 
 
 class Sample(Struct):
-    """What the first rows show: paths that hold values, and how numbers and dates are spelled."""
+    """What the first rows show: paths that hold values, columns that hold more, and how values are spelled."""
 
     paths: list[ColumnPath]
+    containers: list[str]
     dots_group_thousands: bool
     numeric_dates: bool
 
@@ -59,36 +62,62 @@ class Columns(Struct):
 
 
 def matches(record: Record) -> bool:
-    return any((_field_at(path) or ("",))[0] in INPUT_FIELDS for path in _paths(record))
+    return any((field_at(path) or ("",))[0] in INPUT_FIELDS for path in paths_in(record))
 
 
-def sample_of(records: list[Record], from_csv: bool) -> Sample:
+def sample_of(file: LedgerFile, records: list[Record], from_csv: bool) -> Sample:
     """What a mapping needs to know of the first rows."""
-    paths = list(dict.fromkeys(path for record in records for path in _paths(record)))
-    counts = [path[0] for path in paths if from_csv and "tok" in path[0].lower()]
-    times = [path[0] for path in paths if len(path) == 1]
+    paths = list(dict.fromkeys(path for record in records for path in paths_in(record)))
+    flat = [path[0] for path in paths if len(path) == 1]
+    mapped = {normalised(column) for field, column in file.options.map.items() if field in TOKEN_FIELDS}
+    counted = [name for name in flat if normalised(name) in mapped or (field_of(name) or ("",))[0] in TOKEN_FIELDS]
+    counts = {str(record.get(name)) for record in records for name in counted if from_csv}
     return Sample(
         paths,
-        any(_DOT_GROUPED.fullmatch(str(record.get(name))) for record in records for name in counts),
-        any(_NUMERIC_DATE.match(str(record.get(name))[:12]) for record in records[:50] for name in times),
+        list({name for record in records for name, value in record.items() if _is_container(value)}),
+        any(map(_DOT_GROUPED.fullmatch, counts)) and not any(map(_DOT_DECIMAL.fullmatch, counts)),
+        any(_NUMERIC_DATE.match(str(record.get(name))[:12]) for record in records[:50] for name in flat),
     )
 
 
-def _paths(record: Record, above: ColumnPath = ()) -> Iterator[ColumnPath]:
+def _is_container(value: object) -> bool:
+    return isinstance(unpacked(value), dict | list)
+
+
+@lru_cache(4096)
+def may_hold_usage(name: str) -> bool:
+    """Whether an object in a column of this name is searched for counts and tags."""
+    return name in TAG_OBJECTS or bool(_USAGE_OBJECT.search(name.lower()))
+
+
+def paths_in(record: Record, above: ColumnPath = ()) -> Iterator[ColumnPath]:
+    """The paths to the values that could be fields or tags."""
     for name, value in record.items():
-        inner = unpacked(value) if not isinstance(value, int | float) else value
-        if isinstance(inner, dict) and len(above) < 3:
-            if above or name in TAG_OBJECTS or _USAGE_OBJECT.search(name.lower()):
-                yield from _paths(inner, (*above, name))
-        elif not isinstance(inner, dict | list):
+        inner = unpacked(value)
+        if not isinstance(inner, dict | list):
             yield (*above, name)
+        elif isinstance(inner, dict) and len(above) < 3:
+            if above or may_hold_usage(name):
+                yield from paths_in(inner, (*above, name))
+            else:
+                yield from ((name, key) for key in inner if _joined_field(name, key) and not _is_container(inner[key]))
 
 
-def _field_at(path: ColumnPath) -> tuple[str, int] | None:
+def _joined_field(name: str, key: str) -> tuple[str, int] | None:
+    """`session.id` means `session_id`. MongoDB's exports wrap a value, as in `{"$date": ...}`."""
+    return field_of(name if key.startswith("$") else f"{name}_{key}")
+
+
+def field_at(path: ColumnPath) -> tuple[str, int] | None:
+    """(field, rank) for a path. Shallower paths rank first."""
     if len(path) == 1:
         return field_of(path[0])
-    found = field_of(path[-1]) or field_of("_".join(path[-2:]))
-    return (found[0], found[1] + 100 * len(path)) if found and found[0] in _NESTED_FIELDS else None
+    found = len(path) == 2 and _joined_field(*path)
+    if not found:
+        found = field_of(".".join(path)) or (path[0] in TAG_OBJECTS and field_of(path[-1]))
+        if not found or found[0] not in _NESTED_FIELDS:
+            return None
+    return found[0], found[1] + 200 * len(path)
 
 
 def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Preset | None) -> Columns:
@@ -96,7 +125,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
     if len(names) > MAX_COLUMNS:
         raise CachecostError(f"{file.label} has more than {MAX_COLUMNS:,} different columns", "Keep fewer of them.")
     nested = [path for path in sample.paths if len(path) > 1]
-    holders = {path[0] for path in nested}
+    holders = {*sample.containers, *(path[0] for path in nested)} - {path[0] for path in sample.paths if not path[1:]}
     paths = [(name,) for name in names if name not in holders] + nested
     fields = {field: [_mapped(file, names, column)] for field, column in file.options.map.items()}
     spelled = {normalised(name): name for name in names}
@@ -105,7 +134,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
             fields.setdefault(field, [[(spelled[normalised(column)],)]])
     claimed = {path for tries in fields.values() for path in tries[0]}
     settled = set(fields) | (set(INPUT_FIELDS) if set(fields) & set(INPUT_FIELDS) else set())
-    for _, field, path in sorted((found[1], found[0], path) for path in paths if (found := _field_at(path))):
+    for _, field, path in sorted((found[1], found[0], path) for path in paths if (found := field_at(path))):
         if field not in settled and path not in claimed and not preset:
             fields.setdefault(field, []).append([path])
     _tidy(fields, file)
@@ -122,7 +151,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
 
 def _tidy(fields: dict[str, list[list[ColumnPath]]], file: LedgerFile) -> None:
     """Settle the names that mean something else in company."""
-    times = {normalised(tries[0][-1]): tries[0] for tries in fields.get("timestamp", [])}
+    times = {normalised(tries[0][-1]).removesuffix("utc"): tries[0] for tries in fields.get("timestamp", [])}
     if set(times) == {"date", "time"} and "timestamp" not in file.options.map:
         fields["timestamp"] = [[times["date"], times["time"]]]
     # With no other id, a `thread_id` is the conversation.
@@ -161,7 +190,7 @@ def no_token_column(file: LedgerFile, names: Iterable[str]) -> NotALedgerError:
     listed = _listed(names)
     return NotALedgerError(
         f"{file.label} is not a ledger that cachecost knows: "
-        + (f"no token counts among {listed}" if listed else "it holds no records"),
+        + (f"no token counts among {listed}" if listed else "it holds no records that read as JSON or CSV in UTF-8"),
         "If a column holds the size of the whole prompt, try --map sent_tokens=COLUMN --map cache_read_tokens=COLUMN.",
     )
 
@@ -176,5 +205,5 @@ def check_paths(file: LedgerFile, records: list[Record]) -> None:
     for column in (*file.options.map.values(), *file.options.only):
         dotted = "." in column and "+" not in column
         if dotted and records and not any(column in record or dig(record, column) is not None for record in records):
-            names = (".".join(path) for record in records for path in _paths(record))
+            names = (".".join(path) for record in records for path in paths_in(record))
             raise CachecostError(f"{file.label} has no value at {column}", f"It has: {_listed(names)}")

@@ -10,13 +10,14 @@ from cachecost.results.prices import PriceSource
 
 
 class SourceCheck(Struct, frozen=True):
-    """One file. `missing` names what none of its requests record."""
+    """One file. `columns` gives a table's column for each field; `missing` names what none of its requests record."""
 
     source: str
     format: str
     container: str
     table: str | None
     counting: str
+    columns: dict[str, str]
     seen_rows: int
     loaded_rows: int
     duplicate_rows: int

@@ -20,10 +20,11 @@ from msgspec import Struct
 
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError
 from cachecost.formats import TABLE_PRESETS, table
-from cachecost.formats.columns import MAX_TAG_CHARACTERS, normalised
+from cachecost.formats.columns import MAX_TAG_CHARACTERS, known_column, normalised
 from cachecost.formats.detect import detect
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.table import Preset, Sample
+from cachecost.formats.values import unpacked
 from cachecost.records import LedgerFile
 
 # Smaller flat files are rewritten by Python, which gives each row its true line number.
@@ -46,6 +47,7 @@ class Decoded(Struct):
     rows_path: str | None = None
     sample: Sample | None = None
     preset: Preset | None = None
+    columns: dict[str, str] = {}
 
 
 Batch = list[tuple[LedgerFile, int]]
@@ -107,7 +109,7 @@ def _decode(file: LedgerFile, source_id: int, requests: IO[bytes], cells_path: s
         names = {normalised(name) for name in found[0]}
         decoded.preset = next((preset for preset in TABLE_PRESETS if preset.marks <= names), None)
         decoded.format = decoded.preset.name if decoded.preset else table.NAME
-        decoded.sample = table.sample_of(found, source.container == "csv")
+        decoded.sample = table.sample_of(file, found, source.container == "csv")
         large_jsonl = source.container == "jsonl" and source.plain and file.size_bytes >= DIRECT_READ_BYTES
         if not large_jsonl and source.container != "parquet":
             decoded.rows_path = write_cells(decoded, source.rows(), cells_path)
@@ -119,6 +121,11 @@ def _decode(file: LedgerFile, source_id: int, requests: IO[bytes], cells_path: s
             request.source_id = source_id
         requests.write(_encoder.encode_lines(chunk))
     return decoded
+
+
+def _may_count(name: str, value: object) -> bool:
+    """Whether a bulky value is, or may hold, a field that the first rows did not show."""
+    return known_column(name) or (table.may_hold_usage(name) and isinstance(unpacked(value), dict))
 
 
 def write_cells(decoded: Decoded, rows: Rows, path: str) -> str:
@@ -138,7 +145,7 @@ def write_cells(decoded: Decoded, rows: Rows, path: str) -> str:
                 if kind is bytes:
                     record[name] = value = value.decode(errors="replace")
                 bulky = kind in (dict, list) or (kind in (str, bytes) and len(value) > 5 * MAX_TAG_CHARACTERS)
-                if bulky and normalised(name) not in needed:
+                if bulky and normalised(name) not in needed and not _may_count(name, value):
                     record[name] = "[...]"
             record["__source"], record["__line"] = decoded.source_id, line
             yield record

@@ -10,7 +10,7 @@ from cachecost.formats.files.json_records import decode_line
 from cachecost.formats.files.sqlite_records import quoted
 from cachecost.formats.files.streams import MAX_LINE_BYTES, numbered_lines
 from cachecost.formats.source import Rows, Source
-from cachecost.formats.table import ColumnPath, Columns
+from cachecost.formats.table import ColumnPath, Columns, paths_in
 from cachecost.formats.values import cell_text
 from cachecost.records import NATIVE_COLUMNS, LedgerFile
 from cachecost.store.database import Database, literal
@@ -75,6 +75,12 @@ class Tables:
             if position in refused:
                 yield from ((number, record) for record in decode_line(line))
 
+    def nested_paths(self, root: str) -> list[ColumnPath]:
+        """The paths inside a column of objects, from all its rows: a cache count may first appear late."""
+        self.database.execute(f"create or replace view nested_cells as {self._cells([root])}")
+        examples = (row["example"] for row in self.database.rows("staging/nested_shapes"))
+        return [path for example in examples for path in paths_in({root: example})]
+
     def as_raw_rows(self, columns: Columns, dots: bool, overrides: dict[str, str] | None = None) -> None:
         """Define `raw_rows`. `overrides` holds SQL for fields, in terms of the other fields' names."""
         paths = [path for tries in columns.fields.values() for summed in tries for path in summed]
@@ -97,6 +103,7 @@ class Tables:
             fields[field] = f"coalesce({', '.join(summed(field, parts) for parts in tries)})"
         tags = ", ".join(f"({literal('.'.join(path))}, {cell(path)})" for path in columns.tags)
         short = f"strlen(tag[2]) between 1 and {MAX_TAG_CHARACTERS} and tag[2][1] not in ('{{', '[')"
+        tag_map = f"map_from_entries(list_filter([{tags}], lambda tag: {short}))" if tags else "null"
         wanted = " and ".join(f"{cell(path)} = {literal(cell_text(value))}" for path, value in columns.only)
         direct = {each.file.path: each.source_id for each in self.files if not each.rows_path}
         source_id = (
@@ -111,7 +118,7 @@ class Tables:
                     c1::bigint as line,
                     coalesce(parsed and (c2 is not null or ({wanted or "true"})), false)::int as copies,
                     c2 as problem,
-                    {f"map_from_entries(list_filter([{tags}], lambda tag: {short}))" if tags else "null::map(varchar, varchar)"} as tags,
+                    {tag_map}::map(varchar, varchar) as tags,
                     {", ".join(f"{sql} as {field}" for field, sql in fields.items())}
                 from ({self._cells(roots)})
             )""")

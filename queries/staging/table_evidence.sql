@@ -1,12 +1,15 @@
--- One row: what a table's own values prove about how to read it. Here `sent_tokens` holds the input
--- column whose meaning is in question.
+-- One row per file and model: what a table's own values prove about how to read it. Here `sent_tokens`
+-- holds the input column whose meaning is in question.
 with counts as (
     select
+        source_id,
+        model,
         to_count(sent_tokens, $dots) as input_count,
         greatest(to_count(cache_read_tokens, $dots), 0) as read_count,
         greatest(
-            to_count(cache_write_tokens, $dots), to_count(cache_write_short_tokens, $dots),
-            to_count(cache_write_long_tokens, $dots), 0
+            to_count(cache_write_tokens, $dots),
+            greatest(to_count(cache_write_short_tokens, $dots), 0)
+            + greatest(to_count(cache_write_long_tokens, $dots), 0)
         ) as write_count,
         to_count(total_tokens, $dots) - to_count(output_tokens, $dots) as total_input_count,
         regexp_extract(timestamp, '^\s*(\d\d?)([/.-])(\d\d?)[/.-]\d\d', ['one', 'mark', 'two']) as date_parts,
@@ -23,9 +26,11 @@ judged as (
 )
 
 select
+    source_id,
+    model,
     count(*) filter (cached) as cached_rows,
     count(*) filter (cached and read_count + write_count > input_count) as overflowing_rows,
-    count(distinct input_count) filter (cached and read_count between 0.9 * input_count and input_count)
+    min(distinct input_count, 10) filter (cached and read_count between 0.9 * input_count and input_count)
         as nearly_full_sizes,
     count(*) filter (cached and read_count > input_count) as rows_reading_more,
     count(*) filter (cached and total_input_count = input_count) as rows_totalled_inside,
@@ -36,3 +41,4 @@ select
     min(timestamp) filter (try_cast(date_parts['one'] as int) != try_cast(date_parts['two'] as int))
         as numeric_date
 from judged
+group by source_id, model

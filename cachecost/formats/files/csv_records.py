@@ -2,11 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import islice
+from typing import IO
 
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError
-from cachecost.formats.columns import known_column
+from cachecost.formats.columns import known_column, normalised
 from cachecost.formats.files import Record
 from cachecost.formats.files.streams import MAX_LINE_BYTES, open_text, too_long
 from cachecost.records import LedgerFile
@@ -23,7 +25,7 @@ def csv_records(file: LedgerFile) -> Iterator[tuple[int, Record | BadRowError]]:
     csv.field_size_limit(MAX_LINE_BYTES)
     above, delimiter = _find_header(file)
     with open_text(file) as stream:
-        lines = iter(lambda: stream.readline(MAX_LINE_BYTES + 1), "")
+        lines = _lines(file, stream)
         rows = csv.reader(islice(lines, above, None), delimiter=delimiter, skipinitialspace=delimiter != "\t")
         header = [name.strip() for name in next(rows)]
         _refuse_repeats(file, header)
@@ -35,8 +37,19 @@ def csv_records(file: LedgerFile) -> Iterator[tuple[int, Record | BadRowError]]:
                 return
             except csv.Error as error:
                 raise too_long(file, line) from error
-            if any(cells) and cells != header:
-                yield line, _record(header, cells, above + rows.line_num - line)
+            further_lines = above + rows.line_num - line
+            # Only a row with an open quote makes the reader look past the last line.
+            if getgeneratorstate(lines) == GEN_CLOSED:
+                yield line, BadRowError(f"a quote is never closed, which hides this line and {further_lines:,} more")
+            elif any(cells) and cells != header:
+                yield line, _record(header, cells, further_lines)
+
+
+def _lines(file: LedgerFile, stream: IO[str]) -> Generator[str, None, None]:
+    while line := stream.readline(MAX_LINE_BYTES):
+        if len(line) == MAX_LINE_BYTES:
+            raise too_long(file)
+        yield line
 
 
 def _record(header: list[str], cells: list[str], further_lines: int) -> Record | BadRowError:
@@ -52,26 +65,26 @@ def _record(header: list[str], cells: list[str], further_lines: int) -> Record |
 
 def _refuse_repeats(file: LedgerFile, header: list[str]) -> None:
     for name in header:
-        if known_column(name) and header.count(name) > 1:
+        if known_column(name) and list(map(normalised, header)).count(normalised(name)) > 1:
             raise CachecostError(f"{file.label}: two columns are named {name}", "Rename or remove one of them.")
 
 
 def _find_header(file: LedgerFile) -> tuple[int, str]:
     """(lines above the header, delimiter): the split with the most column names that mean something."""
-    mapped = {column.strip().lower() for column in file.options.map.values()}
+    mapped = {normalised(column) for column in file.options.map.values()}
     with open_text(file) as stream:
         head = [stream.readline(_HEADER_CHARACTERS) for _ in range(_LINES_ABOVE_HEADER)]
     candidates = []
     for above, line in enumerate(head):
         for delimiter in _DELIMITERS:
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            known = sum(known_column(name) or name.strip().lower() in mapped for name in names)
+            known = sum(known_column(name) or normalised(name) in mapped for name in names)
             if len(names) > 1 and "\x00" not in line:
                 candidates.append((known, sum(map(bool, names)), -above, delimiter))
     if not candidates:
         raise NotALedgerError(
-            f"{file.label} is not a ledger: it is neither JSON, CSV, Parquet nor SQLite",
-            "Give a file with one request a row. Save a spreadsheet as CSV first.",
+            f"{file.label} is not a ledger: it is neither JSON or CSV in UTF-8, nor Parquet or SQLite",
+            "Give a file with one request a row. Save a spreadsheet as CSV UTF-8 first.",
         )
     *_, above, delimiter = max(candidates)
     return -above, delimiter

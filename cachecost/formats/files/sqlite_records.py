@@ -35,7 +35,7 @@ def open_database(file: LedgerFile) -> Iterator["sqlite3.Connection"]:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
             database.text_factory = lambda raw: raw.decode(errors="replace")
             yield database
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise CachecostError(f"cannot read {file.label}: {error}", "Check it with `PRAGMA quick_check`.") from error
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,7 +38,7 @@ def open_bytes(file: LedgerFile) -> Iterator[io.BufferedReader]:
                 damage = (*damage, zstandard.ZstdError)
                 yield _buffered(zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True))
             else:
-                yield _buffered(gzip.GzipFile(fileobj=raw)) if magic.startswith(GZIP) else raw
+                yield _buffered(gzip.GzipFile(fileobj=raw)) if magic.startswith(GZIP) else cast(io.BufferedReader, raw)
     except damage as error:
         reason = getattr(error, "strerror", None) or error
         raise CachecostError(f"cannot read {file.label}: {reason}", "Check that it is whole and readable.") from error
@@ -49,25 +48,18 @@ def _buffered(stream: object) -> io.BufferedReader:
     return io.BufferedReader(cast(io.RawIOBase, stream), BUFFER_BYTES)
 
 
-def encoding_of(stream: io.BufferedReader) -> str:
-    """UTF-8 or UTF-16, with or without a byte order mark."""
-    return json.detect_encoding(stream.peek(4)[:4])
-
-
 @contextmanager
 def open_text(file: LedgerFile) -> Iterator[IO[str]]:
     """The file's text, with line ends left as they are."""
     with open_bytes(file) as stream:
-        yield io.TextIOWrapper(stream, encoding_of(stream), errors="replace", newline="")
+        yield io.TextIOWrapper(stream, "utf-8-sig", errors="replace", newline="")
 
 
 def line_blocks(file: LedgerFile) -> Iterator[bytes]:
-    """The file in UTF-8, as blocks of whole lines. Only `\\n` ends a line: JSON strings may hold U+2028."""
+    """The file as blocks of whole lines. Only `\\n` ends a line: JSON strings may hold U+2028."""
     with open_bytes(file) as stream:
-        encoding = encoding_of(stream)
-        text = None if encoding == "utf-8" else io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
-        while block := text.read(_BLOCK_BYTES).encode() if text else stream.read(_BLOCK_BYTES):
-            rest = text.readline(MAX_LINE_BYTES).encode() if text else stream.readline(MAX_LINE_BYTES)
+        while block := stream.read(_BLOCK_BYTES):
+            rest = stream.readline(MAX_LINE_BYTES)
             if len(rest) >= MAX_LINE_BYTES:
                 raise too_long(file)
             yield block + rest

@@ -13,7 +13,13 @@ MOST_SOURCES = 8
 
 def view(diagnosis: Diagnosis) -> View:
     blocks = [*_sources(diagnosis.sources), *_left_out(diagnosis), *_models(diagnosis.models), *_costs(diagnosis)]
-    return View(blocks, plain(diagnosis.sources))
+    records = [record | {"columns": _mapping(record["columns"])} for record in plain(diagnosis.sources)]
+    return View(blocks, records)
+
+
+def _mapping(columns: dict[str, str]) -> str:
+    """The fields that were read from a column of another name, as `--map` would give them."""
+    return ", ".join(f"{field}={column}" for field, column in columns.items() if field != column)
 
 
 def _sources(sources: list[SourceCheck]) -> Iterator[Block]:
@@ -30,8 +36,10 @@ def _sources(sources: list[SourceCheck]) -> Iterator[Block]:
         )
         days = [day for each in files for day in (each.first_day, each.last_day) if day]
         missing = [name for name in active[0].missing if all(name in each.missing for each in active)] if active else []
+        renamed = _mapping(first.columns)
         facts = [
             ("format", f"{first.format} ({first.container}{f', table {first.table}' if first.table else ''})"),
+            *[("columns", renamed)] * bool(renamed),
             ("counting", first.counting),
             ("rows", f"{seen} seen = {loaded} loaded + {duplicate} duplicate + {rejected} rejected"),
             ("covers", f"{min(days)} to {max(days)}" if days else "no dates"),
@@ -44,7 +52,9 @@ def _left_out(diagnosis: Diagnosis) -> Iterator[Block]:
         yield Heading(f"Rejected rows ({len(diagnosis.rejected):,} of {diagnosis.input.rejected_rows:,})")
         yield Table(None, [(f"{row.source}:{row.line}", row.reason) for row in diagnosis.rejected], "ll")
     if diagnosis.skipped_files:
-        yield Heading("Skipped files")
+        yield Heading(
+            f"Skipped files ({min(len(diagnosis.skipped_files), MOST_SOURCES)} of {len(diagnosis.skipped_files):,})"
+        )
         yield Table(None, [(reason,) for reason in diagnosis.skipped_files[:MOST_SOURCES]], "l")
 
 
@@ -76,18 +86,23 @@ def _costs(diagnosis: Diagnosis) -> Iterator[Block]:
         for each in diagnosis.costs
     ]
     yield Table(("model", "recorded", "ours", "rows within 1%"), rows, "lrrr")
-    if diagnosis.disagreements:
-        differing = sum(each.compared_rows - each.agreeing_rows for each in diagnosis.costs)
-        yield Heading(
-            f"Rows that disagree ({len(diagnosis.disagreements):,} of {differing:,}, largest difference first)"
+    for cost in diagnosis.costs:
+        if listed := [each for each in diagnosis.disagreements if each.model == cost.model]:
+            differing = cost.compared_rows - cost.agreeing_rows
+            yield Heading(f"Rows of {cost.model} that disagree ({len(listed):,} of {differing:,})")
+            rows = [
+                (
+                    each.request_id or (f"{each.timestamp:%Y-%m-%d %H:%M:%S}" if each.timestamp else each.source),
+                    f"${each.recorded_usd:.6f}",
+                    f"${each.computed_usd:.6f}",
+                    "" if each.ratio is None else f"{each.ratio:.2f}",
+                )
+                for each in listed
+            ]
+            yield Table(("request", "recorded", "ours", "recorded / ours"), rows, "lrrr")
+    if any(cost.agreeing_rows < cost.compared_rows for cost in diagnosis.costs):
+        yield Paragraph(
+            "A steady ratio points to another price list (a discount, a fee, another host): give yours with --prices."
+            " The largest differences are listed; --top N lists more.",
+            "quiet",
         )
-        rows = [
-            (
-                each.request_id or (f"{each.timestamp:%Y-%m-%d %H:%M:%S}" if each.timestamp else each.source),
-                each.model,
-                f"${each.recorded_usd:.6f}",
-                f"${each.computed_usd:.6f}" + (f" x{each.ratio:.2f}" if each.ratio is not None else ""),
-            )
-            for each in diagnosis.disagreements
-        ]
-        yield Table(("request", "model", "recorded", "ours, ratio"), rows, "llrr")
