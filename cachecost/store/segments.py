@@ -10,7 +10,7 @@ import duckdb
 import msgspec
 
 from cachecost.errors import CachecostError
-from cachecost.formats.columns import normalised
+from cachecost.formats.columns import FIELDS, normalised
 from cachecost.formats.table import NAME, NATIVE, Columns, Sample, field_at, map_columns, may_hold_usage
 from cachecost.records import NATIVE_COLUMNS, StagedFile
 from cachecost.resources import read_query
@@ -101,7 +101,7 @@ def _write_table(database: Database, files: list[Decoded], segment: str | None) 
         )
     tables.as_raw_rows(columns, sample.dots_group_thousands, convention.overrides)
     _copy(database, segment, file.options.default_model, convention.date_order, dots=sample.dots_group_thousands)
-    read_from = {field: columns.name(field) for field in columns.fields}
+    read_from = {field: columns.name(field) for field in FIELDS if field in columns.fields}
     native = any(read_from.get(field) == field for field in ("sent_tokens", "uncached_tokens"))
     for each in files:
         each.counting, each.columns = convention.counting, read_from

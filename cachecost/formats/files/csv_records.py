@@ -49,7 +49,7 @@ def _lines(file: LedgerFile, stream: IO[str]) -> Generator[str, None, None]:
     while line := stream.readline(MAX_LINE_BYTES):
         if len(line) == MAX_LINE_BYTES:
             raise too_long(file)
-        yield line
+        yield line.removeprefix("\ufeff")
 
 
 def _record(header: list[str], cells: list[str], further_lines: int) -> Record | BadRowError:
