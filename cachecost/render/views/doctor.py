@@ -73,7 +73,7 @@ def _models(models: list[ModelCheck]) -> Iterator[Block]:
 
 def _costs(diagnosis: Diagnosis) -> Iterator[Block]:
     if not diagnosis.costs:
-        yield Paragraph("No priced request has a recorded cost to compare with.", "quiet")
+        yield Paragraph("No priced request has both a recorded cost and an output count to compare with.", "quiet")
         return
     yield Heading("Recorded cost beside ours, output included")
     rows = [
