@@ -12,7 +12,13 @@ from cachecost.records import Request
 NAME = "codex"
 COUNTING = "input_tokens includes reads and writes"
 
-_CLASSES = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
+_CLASSES = (
+    "input_tokens",
+    "cached_input_tokens",
+    "cache_write_input_tokens",
+    "output_tokens",
+    "reasoning_output_tokens",
+)
 _PARENT = ("forked_from_id", "parent_thread_id", "source.subagent.thread_spawn.parent_thread_id")
 # A fork writes its parent's history in one go; no model answers this fast.
 _REPLAY_GAP_SECONDS = 0.5
@@ -27,6 +33,9 @@ def read(source: Source) -> Iterator[Request]:
     rollout = _Rollout(source)
     yield from source.each(rollout.parse)
     yield from rollout.release()
+    # Where requests have records, the parent's file holds these under ids that a token count cannot give.
+    if not rollout.has_records:
+        yield from rollout.replayed_counts
 
 
 def _counts(usage: Record) -> tuple[int, ...]:
@@ -47,9 +56,12 @@ class _Rollout:
         self.sent_at: str | None = None
         self.replay_at: str | None = None
         self.compacted = False
+        self.compaction_id: str | None = None
         self.previous_id: str | None = None
+        self.has_records = False
+        self.replayed_counts: list[Request] = []
         # New files report a request twice, as a record and as a token count, in either order.
-        self.unmatched_record: tuple[int, ...] | None = None
+        self.unmatched_records: set[tuple[int, ...]] = set()
         self.held: tuple[tuple[int, ...], Request] | None = None
 
     def parse(self, record: Record) -> Iterator[Request]:
@@ -64,7 +76,11 @@ class _Rollout:
         elif kind == "turn_context":
             self.model = text(payload, "model") or self.model
         elif kind == "compacted":
-            self.compacted, self.sent_at = True, None
+            self.compacted, self.sent_at, self.input_at = not self._inherited(record), None, now
+            self.compaction_id = text(payload, "compaction_response_id")
+        elif event == "task_started":
+            # An interrupted reply leaves no usage, so its send time is no later request's.
+            self.sent_at = None
         elif event == "thread_settings_applied":
             self.service_tier = text(payload, "thread_settings.service_tier")
         elif kind == "token_usage_record" and not self._inherited(record):
@@ -97,12 +113,17 @@ class _Rollout:
         counts = _counts(usage)
         if not counts[0]:
             return
+        self.has_records, response_id = True, text(payload, "response_id")
         if self.held and self.held[0] == counts:
-            request, self.held, self.unmatched_record = self.held[1], None, None
-            request.request_id = self.previous_id = text(payload, "response_id") or request.request_id
+            request, self.held = self.held[1], None
+            request.request_id = self.previous_id = response_id or request.request_id
         else:
             yield from self.release()
-            request, self.unmatched_record = self._request(usage, text(payload, "response_id"), now), counts
+            request = self._request(usage, response_id, now)
+            self.unmatched_records.add(counts)
+        if request.compacted and response_id and response_id == self.compaction_id:
+            # The request that wrote the summary still sent the long prompt.
+            request.compacted, self.compacted = None, True
         yield request
 
     def _from_token_count(self, info: Record, now: str | None, inherited: bool) -> Iterator[Request]:
@@ -122,8 +143,8 @@ class _Rollout:
         counts = _counts(usage)
         if inherited or not counts[0]:
             return
-        if counts == self.unmatched_record:
-            self.unmatched_record = None
+        if counts in self.unmatched_records:
+            self.unmatched_records.remove(counts)
             return
         yield from self.release()
         # A fork's copy has a new time, but the same running totals.
@@ -132,7 +153,9 @@ class _Rollout:
 
     def release(self) -> Iterator[Request]:
         """The token count that was waiting for a record of the same request."""
-        if self.held:
+        if self.held and self.held[1].request_kind == "replayed":
+            self.replayed_counts.append(self.held[1])
+        elif self.held:
             yield self.held[1]
         self.held = None
 
@@ -140,6 +163,9 @@ class _Rollout:
         own_id = text(self.meta, "id")
         spawned = first(self.meta, "parent_thread_id", "source.subagent")
         conversation = text(self.meta, "session_id") or (self.family if spawned else own_id)
+        if self.replay_at:
+            own_id = text(self.meta, *_PARENT)
+            conversation = conversation if spawned else own_id
         request = Request(
             timestamp=self.sent_at or now,
             model=self.model or self.source.unnamed_model,

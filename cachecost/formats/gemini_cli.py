@@ -19,38 +19,79 @@ def matches(record: Record) -> bool:
 
 
 def read(source: Source) -> Iterator[Request]:
-    header: Record = {}
+    chat = _Chat(source)
+    return source.each(chat.parse, chat.messages())
 
-    def messages() -> Rows:
+
+class _Chat:
+    """A message is written again whenever it changes. Only its first copy shows what came before it."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.header: Record = {}
+        # The messages that the next prompt holds, each with whether it is a reply.
+        self.history: dict[str | None, bool] = {}
+        self.input_at: str | None = None
+        self.compacted = False
+        # For each reply: when it was asked for, the reply before it, and whether a compression came between.
+        self.contexts: dict[str | None, tuple[str | None, str | None, bool]] = {}
+
+    def messages(self) -> Rows:
         """Every message ever written: those that were rewound or compressed away were still paid for."""
-        for line, record in source.rows():
+        for line, record in self.source.rows():
             if isinstance(record, BadRowError) or "type" in record:
                 yield line, record
                 continue
-            if not header and "sessionId" in record:
-                header.update(record, messages=None)
-            yield from ((line, message) for message in objects(record, "messages", "$set.messages"))
+            if "projectHash" in record and record.get("sessionId") != self.header.get("sessionId"):
+                self.header, self.history, self.contexts = record | {"messages": None}, {}, {}
+            if target := text(record, "$rewindTo"):
+                while target in self.history:
+                    self.history.popitem()
+            if listed := objects(record, "messages", "$set.messages"):
+                # Compression has no marker of its own: it restates the list without the older replies.
+                kept = {text(message, "id") for message in listed}
+                self.compacted |= any(is_reply and name not in kept for name, is_reply in self.history.items())
+                self.history = {name: is_reply for name, is_reply in self.history.items() if name in kept}
+                yield from ((line, message) for message in listed)
 
-    return source.each(lambda message: _parse(message, header, source), messages())
+    def parse(self, message: Record) -> Iterator[Request]:
+        local_id, written_at = text(message, "id"), nonzero(message, "timestamp")
+        if message.get("type") != "gemini":
+            if message.get("type") == "user" and local_id not in self.history:
+                self.input_at, self.history[local_id] = written_at, False
+            return
+        if local_id is None or local_id not in self.contexts:
+            previous = next((name for name in reversed(self.history) if self.history[name]), None)
+            self.contexts[local_id] = (self.input_at or written_at, previous, self.compacted)
+            self.input_at, self.history[local_id] = None, False
+        # Old versions keep a tool's result inside the reply that called it, so the next request left then.
+        if (calls := objects(message, "toolCalls")) and local_id == next(reversed(self.history), None):
+            self.input_at = nonzero(calls[-1], "timestamp")
+        tokens = mapping(message, "tokens")
+        sent = total(count(tokens, "input"), count(tokens, "tool"))
+        if not tokens or sent == 0:
+            return
+        if self.history.get(local_id) is False:
+            self.history[local_id], self.compacted = True, False
+        sent_at, previous, compacted = self.contexts[local_id]
+        session, folder = text(self.header, "sessionId"), Path(self.source.file.path).parent
+        # A sub-agent's chat stands in a folder named after its parent.
+        parent = folder.name if self.header.get("kind") == "subagent" and folder.name != "chats" else None
+        yield Request(
+            timestamp=sent_at,
+            model=text(message, "model") or self.source.unnamed_model,
+            sent_tokens=sent,
+            cache_read_tokens=count(tokens, "cached"),
+            output_tokens=total(count(tokens, "output"), count(tokens, "thoughts")),
+            request_id=self._request_id(local_id),
+            conversation_id=parent or session,
+            thread_id=session if parent else None,
+            project=text(self.header, "projectHash"),
+            compacted=compacted or None,
+            previous_request_id=self._request_id(previous),
+        )
 
-
-def _parse(message: Record, header: Record, source: Source) -> Iterator[Request]:
-    tokens = mapping(message, "tokens")
-    sent = total(count(tokens, "input"), count(tokens, "tool"))
-    if message.get("type") != "gemini" or not tokens or sent == 0:
-        return
-    session, local_id = text(header, "sessionId"), text(message, "id")
-    folder = Path(source.file.path).parent
-    # A sub-agent's chat stands in a folder named after its parent.
-    parent = folder.name if header.get("kind") == "subagent" and folder.name != "chats" else None
-    yield Request(
-        timestamp=nonzero(message, "timestamp"),
-        model=text(message, "model") or source.unnamed_model,
-        sent_tokens=sent,
-        cache_read_tokens=count(tokens, "cached"),
-        output_tokens=total(count(tokens, "output"), count(tokens, "thoughts")),
-        request_id=local_id and (local_id if len(local_id) >= _UUID_CHARACTERS else f"{session}:{local_id}"),
-        conversation_id=parent or session,
-        thread_id=session if parent else None,
-        project=text(header, "projectHash"),
-    )
+    def _request_id(self, local_id: str | None) -> str | None:
+        if local_id is None or len(local_id) >= _UUID_CHARACTERS:
+            return local_id
+        return f"{text(self.header, 'sessionId')}:{local_id}"

@@ -13,7 +13,10 @@ from cachecost.records import Request
 NAME = "llm"
 COUNTING = "by the keys that each plugin keeps in token_details"
 
-_COLUMNS = ("id", "model", "resolved_model", "input_tokens", "output_tokens", "token_details", "datetime_utc")
+_COLUMNS = (
+    *("id", "model", "resolved_model", "datetime_utc", "thread_id", "conversation_id"),
+    *("input_tokens", "output_tokens", "token_details"),
+)
 # These plugins drop cache counts that are zero; of others, nothing is known.
 _DROPS_ZEROS = re.compile(r"^(anthropic/|gemini/|openai/)?(claude|gemini|gpt-|chatgpt|o\d)")
 
@@ -34,15 +37,13 @@ def _rows(source: Source) -> Rows:
     tables = list_tables(source.file)
     for name in ("turns", "responses"):
         if name in tables:
-            wanted = (
-                *_COLUMNS,
-                "thread_id",
-                "conversation_id",
-                *(() if "token_details" in tables[name] else ("response_json",)),
-            )
+            columns = [column for column in _COLUMNS if column in tables[name]]
+            if "response_json" in tables[name]:
+                # Rows from before the token columns may have their usage here.
+                only_then = "input_tokens is null" if "input_tokens" in columns else "1"
+                columns.append(f"case when {only_then} then response_json end as response_json")
             unseen = " where id not in (select id from turns)" if name == "responses" and "turns" in tables else ""
-            columns = ", ".join(column for column in wanted if column in tables[name])
-            yield from query_records(source.file, f"select {columns} from {name}{unseen}")
+            yield from query_records(source.file, f"select {', '.join(columns)} from {name}{unseen}")
 
 
 def _parse(row: Record, source: Source) -> list[Request]:
@@ -55,9 +56,11 @@ def _parse(row: Record, source: Source) -> list[Request]:
     counted, details = count(row, "input_tokens"), mapping(row, "token_details")
     if not counted and not details:
         usage = mapping(row, "response_json.usage")
+        if not usage:
+            source.note("some responses have no token counts, and were left out.")
         return with_usage(request, usage) if usage else []
     counts = {"input_tokens": counted, "output_tokens": count(row, "output_tokens")}
-    if details.keys() & {"prompt_tokens_details", "input_tokens_details"}:
+    if details.keys() & {"prompt_tokens_details", "input_tokens_details", "prompt_cache_hit_tokens"}:
         with_usage(request, details | {"prompt_tokens": counted} | counts)
     elif details.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens"}:
         with_usage(request, details | counts | {"iterations": None})

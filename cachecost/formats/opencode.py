@@ -12,6 +12,7 @@ from cachecost.records import Request
 NAME = "opencode"
 COUNTING = "tokens.input leaves out reads and writes"
 
+_MAX_DEPTH = 100
 _STEPS = """(
     select json_group_array(json(data)) from (
         select data from part where message_id = message.id
@@ -21,6 +22,9 @@ _STEPS = """(
 
 
 def matches(record: Record) -> bool:
+    """A message file, or a part file, which only restates its message's tokens."""
+    if "sessionID" in record and record.keys() & {"role", "messageID"}:
+        return "id" in record
     return record.get("role") == "assistant" and "modelID" in record and "tokens" in record
 
 
@@ -48,8 +52,9 @@ def _stored_messages(source: Source, tables: Tables) -> Rows:
     }
     for name, query in queries.items():
         if name in tables:
-            order = next(column for column in ("seq", "time_created", "rowid") if column in (*tables[name], "rowid"))
-            for number, row in query_records(source.file, f"{query} order by session_id, {order}"):
+            # In this order a message comes before a fork's copy of it.
+            order = "time_created, rowid" if "time_created" in tables[name] else "rowid"
+            for number, row in query_records(source.file, f"{query} order by {order}"):
                 data = unpacked(row["data"].decode(errors="replace") if isinstance(row["data"], bytes) else row["data"])
                 if isinstance(data, dict):
                     extra = {"sessionID": row["session_id"], "steps": row.get("steps")}
@@ -62,20 +67,27 @@ class _Messages:
     def __init__(self, source: Source, sessions: dict[object, Record]) -> None:
         self.source, self.sessions = source, sessions
         self.compacted: set[str | None] = set()
+        self.latest: dict[str | None, Request] = {}
+        self.first_sessions: dict[str, str | None] = {}
 
     def parse(self, message: Record) -> Iterator[Request]:
         session_id = text(message, "sessionID")
-        summarises = message.get("role") == "compaction" or message.get("mode") == "compaction"
+        summarises = "compaction" in (message.get("role"), message.get("mode")) or message.get("summary") is True
         if message.get("role") in ("assistant", "compaction"):
             # A message of several steps keeps only the last step's tokens.
-            steps = objects(message, "steps")
-            for step in steps if len(steps) > 1 else [message]:
-                if request := self._request(message, step):
-                    request.request_kind = "side" if summarises else None
-                    request.compacted = (session_id in self.compacted and not summarises) or None
+            for step in [step for step in objects(message, "steps") if step.get("tokens")] or [message]:
+                request = self._request(message, step)
+                if request and summarises:
+                    request.request_kind = "side"
+                elif request:
+                    previous = self.latest.get(session_id)
+                    if previous and previous.request_id != request.request_id:
+                        request.previous_request_id = previous.request_id
+                    request.compacted = session_id in self.compacted or None
                     self.compacted.discard(session_id)
-                    yield request
-        if summarises:
+                    self.latest[session_id] = request
+                yield from [request] if request else []
+        if summarises and not message.get("error"):
             self.compacted.add(session_id)
 
     def _request(self, message: Record, step: Record) -> Request | None:
@@ -91,19 +103,23 @@ class _Messages:
         elif count(tokens, "reasoning"):
             self.source.note("some messages have no token total, so their output may count reasoning twice.")
         created, model = nonzero(message, "time.created"), text(message, "modelID", "model.id")
-        session_id = text(message, "sessionID")
+        provider, session_id = text(message, "providerID", "model.providerID"), text(message, "sessionID")
+        if not model and message.get("role") == "compaction" and session_id in self.latest:
+            model, provider = self.latest[session_id].model, self.latest[session_id].provider
+        # A fork copies messages under new ids.
+        request_id = f"{created}:{model}:{sent}-{reads}-{writes}-{count(tokens, 'output')}"
+        session_id = self.first_sessions.setdefault(request_id, session_id)
         session, root = self.sessions.get(session_id, {}), self._root(session_id)
         return Request(
             timestamp=created,
             model=model or self.source.unnamed_model,
-            provider=text(message, "providerID", "model.providerID"),
+            provider=provider,
             sent_tokens=sent,
             cache_read_tokens=reads,
             cache_write_tokens=writes,
             output_tokens=output,
             recorded_cost_usd=nonzero(step, "cost"),
-            # A fork copies messages under new ids.
-            request_id=f"{created}:{model}:{sent}-{reads}-{writes}-{count(tokens, 'output')}",
+            request_id=request_id,
             conversation_id=root,
             thread_id=session_id if root != session_id else None,
             project=text(session, "directory") or text(message, "path.cwd"),
@@ -111,7 +127,7 @@ class _Messages:
         )
 
     def _root(self, session_id: str | None) -> str | None:
-        for _ in range(100):
+        for _ in range(_MAX_DEPTH):
             parent = text(self.sessions.get(session_id), "parent_id")
             if parent is None:
                 break

@@ -1,5 +1,6 @@
 """pi sessions, and OpenClaw's, which are the same lines in files or in SQLite."""
 
+import re
 from collections.abc import Iterator
 
 from cachecost.errors import BadRowError
@@ -13,6 +14,9 @@ from cachecost.records import Request, RequestKind
 
 NAME = "pi"
 COUNTING = "usage.input leaves out reads and writes"
+
+# A session's file is named `<time>_<id>.jsonl`.
+_ID_IN_PATH = re.compile(r"([^_/\\]+)\.jsonl$")
 
 
 def matches(record: Record) -> bool:
@@ -81,8 +85,17 @@ class _Session:
         if request and is_reply:
             request.previous_request_id, request.compacted = previous, compacted or None
             self.latest = self.tree[text(entry, "id")] = (request.request_id, False)
+        elif request and request.request_kind == "keep_alive":
+            request.previous_request_id = previous
         if request:
             yield request
+
+    def _conversation(self, entry: Record) -> str:
+        """The session's id or, for an entry older than the fork that holds it, its parent's."""
+        parent = _ID_IN_PATH.search(text(self.header, "parentSession") or "")
+        if parent and (text(entry, "timestamp") or "") < (text(self.header, "timestamp") or ""):
+            return parent[1]
+        return text(self.header, "id") or self.source.file.label
 
     def _request(self, entry: Record, kind: RequestKind | None) -> Request | None:
         usage = mapping(entry, "message.usage", "usage")
@@ -103,7 +116,7 @@ class _Session:
             recorded_cost_usd=nonzero(usage, "cost.total"),
             # Forks copy entries unchanged, and entry ids are too short to be unique alone.
             request_id=text(entry, "message.responseId") or f"{text(entry, 'id') or sent}@{text(entry, 'timestamp')}",
-            conversation_id=text(self.header, "id") or self.source.file.label,
+            conversation_id=self._conversation(entry),
             project=text(self.header, "cwd"),
             request_kind=kind,
         )

@@ -30,10 +30,9 @@ def usual_places() -> list[tuple[Path, str]]:
         places += [(opencode, "opencode*.db"), (opencode / "storage/message", "**/*.json")]
     pi = _folder("PI_CODING_AGENT_DIR", home / ".pi/agent")
     places.append((_folder("PI_CODING_AGENT_SESSION_DIR", pi / "sessions"), "**/*.jsonl"))
-    for name in (".openclaw", ".clawdbot", ".moltbot", ".moldbot"):
-        places += [
-            (home / name / "agents", pattern) for pattern in ("*/sessions/*.jsonl*", "*/agent/openclaw-agent.sqlite")
-        ]
+    former = (home / name for name in (".clawdbot", ".moltbot", ".moldbot"))
+    for root in (_folder("OPENCLAW_STATE_DIR", home / ".openclaw"), *former):
+        places += [(root / "agents", pattern) for pattern in ("*/sessions/*.jsonl*", "*/agent/openclaw-agent.sqlite")]
     llm = [_folder("LLM_USER_PATH", root / "io.datasette.llm") for root in app_data]
     return places + [(folder, "logs.db") for folder in llm]
 
