@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from cachecost.errors import BadRowError
-from cachecost.formats.bodies import body_requests, whole_body
+from cachecost.formats.bodies import USAGE_KEYS, body_requests, whole_body
 from cachecost.formats.columns import tags_of
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
-from cachecost.formats.usage import with_usage
+from cachecost.formats.usage import usage_shape, with_usage
 from cachecost.formats.values import count, dig, mapping, nonzero, text
 from cachecost.records import Request
 
@@ -31,18 +31,8 @@ def _parse(record: Record) -> list[Request]:
     entry = _entry(record)
     if not matches(record):
         raise BadRowError("not a model invocation")
-    requests = body_requests(whole_body(dig(entry, "output.outputBodyJson")))
-    if not requests:
-        if entry.get("errorCode") and not count(entry, "input.inputTokenCount"):
-            return []
-        counts = {
-            "inputTokens": count(entry, "input.inputTokenCount"),
-            "cacheReadInputTokens": count(entry, "input.cacheReadInputTokenCount"),
-            "cacheWriteInputTokens": count(entry, "input.cacheWriteInputTokenCount"),
-            "outputTokens": count(entry, "output.outputTokenCount"),
-        }
-        requests = with_usage(Request(), counts)
     model, request_id = text(entry, "modelId") or "", text(entry, "requestId")
+    requests = [] if "embed" in model else _counted(entry)
     labels = mapping(entry, "requestMetadata")
     for index, request in enumerate(requests):
         # An application profile's ARN hides the model, which the body may name.
@@ -55,3 +45,21 @@ def _parse(record: Record) -> list[Request]:
         request.project = text(labels, "project")
         request.tags = tags_of(labels | {"operation": entry.get("operation"), "identity": dig(entry, "identity.arn")})
     return requests
+
+
+def _counted(entry: Record) -> list[Request]:
+    """The body's counts, which split writes by lifetime, unless only the log's own have the cache."""
+    body = whole_body(dig(entry, "output.outputBodyJson"))
+    usage = mapping(body, *USAGE_KEYS)
+    counts = {
+        "inputTokens": count(entry, "input.inputTokenCount"),
+        "cacheReadInputTokens": count(entry, "input.cacheReadInputTokenCount"),
+        "cacheWriteInputTokens": count(entry, "input.cacheWriteInputTokenCount"),
+        "outputTokens": count(entry, "output.outputTokenCount"),
+    }
+    shape, cached = usage_shape(usage), counts["cacheReadInputTokens"] or counts["cacheWriteInputTokens"]
+    if shape == "openai" or (shape and (not cached or any("cache" in name for name in usage))):
+        return body_requests(body)
+    if entry.get("errorCode") and not counts["inputTokens"]:
+        return []
+    return with_usage(Request(model=text(body, "model")), counts)

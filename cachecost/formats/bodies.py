@@ -38,16 +38,18 @@ def merged(body: Record, chunk: Record) -> Record:
 
 
 def body_requests(body: Record) -> list[Request]:
-    """The requests that a response body reports; none if it has no usage."""
+    """The requests that a response body reports; none if it has no usage, or was not billed."""
     usage = mapping(body, *USAGE_KEYS)
-    if not usage:
+    refused_unbilled = body.get("stop_reason") == "refusal" and body.get("content") == []
+    # A batch's own usage is the sum of its results.
+    if not usage or refused_unbilled or body.get("object") == "batch":
         return []
     request = Request(
         timestamp=nonzero(body, "created", "created_at", "createTime", "create_time"),
         model=text(body, "model", "modelVersion", "model_version"),
         request_id=text(body, "id", "responseId", "response_id"),
         conversation_id=text(body, "conversation.id"),
-        previous_request_id=text(body, "previous_response_id"),
+        previous_request_id=text(body, "previous_response_id", "previous_interaction_id"),
         cache_diagnosis=text(
             body,
             "diagnostics.cache_miss_reason.type",

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from cachecost.errors import BadRowError
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
+from cachecost.formats.usage import usage_shape, with_usage
 from cachecost.formats.values import count, mapping, nonzero, text, total
 from cachecost.records import Request
 
@@ -17,8 +19,15 @@ _READ = (
     "input_cached_text_tokens",
     "cached_content_token_count",
 )
-_WRITE = ("cache_creation_input_tokens", "cache_write_tokens", "input_cache_write_tokens")
+_WRITE = (
+    "cache_creation_input_tokens",
+    "cache_write_tokens",
+    "input_cache_write_tokens",
+    "input_cache_creation_tokens",
+)
 _REASONING = ("output_reasoning_tokens", "output_reasoning", "thoughts_token_count")
+_COST = ("totalCost", "total_cost", "calculatedTotalCost", "costDetails.total", "cost_details.total")
+_TAGS = {"name": ("name",), "environment": ("environment",), "trace_id": ("traceId", "trace_id")}
 _TYPES = ("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN")
 
 
@@ -29,55 +38,54 @@ def matches(record: Record) -> bool:
 
 
 def read(source: Source) -> Iterator[Request]:
-    mapped = source.file.options.map
+    # Other mappings are for the home-grown files among the ledgers.
+    mapped = {field for field, path in source.file.options.map.items() if path.rpartition(".")[2] == "input"}
     cached = could_be_inside = 0
     for request in source.each(lambda record: _parse(record, source, inside="sent_tokens" in mapped)):
         if tokens := (request.cache_read_tokens or 0) + (request.cache_write_tokens or 0):
             cached += 1
             could_be_inside += (request.sent_tokens or 0) - tokens >= tokens
         yield request
-    if cached and could_be_inside >= 0.95 * cached and not mapped.keys() & {"sent_tokens", "uncached_tokens"}:
+    if cached and could_be_inside >= 0.95 * cached and not mapped & {"sent_tokens", "uncached_tokens"}:
         source.note(
             "input is at least as large as the cache counts on nearly every row, so it may include them, against"
             " Langfuse's rule. If so, give --map sent_tokens=usageDetails.input."
         )
 
 
-def _parse(record: Record, source: Source, inside: bool) -> Iterator[Request]:
+def _parse(record: Record, source: Source, inside: bool) -> list[Request]:
     usage = mapping(record, "usageDetails", "usage_details", "usage")
-    if record.get("type") != "GENERATION" or not usage:
-        return
-    reads, long = count(usage, *_READ), count(usage, "input_cache_creation_1h")
-    # Beside the keys for each lifetime, `input_cache_creation` holds only the rest.
-    by_lifetime = total(count(usage, "input_cache_creation", "input_cache_creation_5m"), long)
-    if "input_cache_creation" in usage:
-        by_lifetime = total(by_lifetime, count(usage, "input_cache_creation_5m"))
-    writes = count(usage, *_WRITE) or by_lifetime
-    counted = total(count(usage, "input", "input_tokens"), count(usage, "input_audio_tokens"))
-    sent = counted if inside else total(counted, reads, writes)
-    if not sent:
-        return
-    yield Request(
+    if record.get("type") != "GENERATION" or not any(usage.values()):
+        return []
+    request = Request(
         timestamp=nonzero(record, "startTime", "start_time"),
         model=text(record, "model", "providedModelName", "provided_model_name") or source.unnamed_model,
-        sent_tokens=sent,
-        # Langfuse does not know these two keys, so it leaves them inside the input.
-        cache_read_tokens=count(usage, "prompt_details.cache_read") if reads is None else reads,
-        cache_write_tokens=count(usage, "cache_write.input_tokens", *_WRITE) if writes is None else writes,
-        cache_write_long_tokens=long,
-        output_tokens=total(count(usage, "output", "output_tokens"), count(usage, *_REASONING)),
-        recorded_cost_usd=nonzero(record, "totalCost", "total_cost", "costDetails.total", "cost_details.total"),
         request_id=text(record, "id"),
         conversation_id=text(record, "sessionId", "session_id"),
         project=text(record, "projectId", "project_id"),
         client_version=text(record, "version", "release"),
-        tags={
-            name: value
-            for name, paths in {
-                "name": ["name"],
-                "environment": ["environment"],
-                "trace_id": ["traceId", "trace_id"],
-            }.items()
-            if (value := text(record, *paths))
-        },
+        tags={name: value for name, paths in _TAGS.items() if (value := text(record, *paths))},
     )
+    if "input" not in usage and usage_shape(usage) in ("openai", "gemini"):
+        # The keys are free-form, so some integrations store the provider's own.
+        with_usage(request, usage)
+    else:
+        _count(request, usage, inside)
+    request.recorded_cost_usd = nonzero(record, *_COST)
+    return [] if request.sent_tokens == 0 else [request]
+
+
+def _count(request: Request, usage: Record, inside: bool) -> None:
+    reads, long = count(usage, *_READ), count(usage, "input_cache_creation_1h")
+    # Beside the keys for each lifetime, `input_cache_creation` holds only the rest.
+    by_lifetime = total(count(usage, "input_cache_creation"), count(usage, "input_cache_creation_5m"), long)
+    writes = count(usage, *_WRITE) or by_lifetime
+    counted = total(count(usage, "input", "input_tokens"), count(usage, "input_audio_tokens"))
+    if counted is None:
+        raise BadRowError("usageDetails has no input count")
+    request.sent_tokens = counted if inside else total(counted, reads, writes)
+    # Langfuse does not know these two keys, so it leaves them inside the input.
+    request.cache_read_tokens = count(usage, "prompt_details.cache_read") if reads is None else reads
+    request.cache_write_tokens = count(usage, "cache_write.input_tokens", *_WRITE) if writes is None else writes
+    request.cache_write_long_tokens = long
+    request.output_tokens = total(count(usage, "output", "output_tokens"), count(usage, *_REASONING))

@@ -13,6 +13,7 @@ NAME = "litellm"
 COUNTING = "prompt_tokens includes reads and writes"
 
 _NO_PROMPT = re.compile(r"embedding|image|speech|transcription|rerank|moderation|mcp|file|video|search")
+_USAGE = ("metadata.usage_object", "metadata.additional_usage_values", "hidden_params.usage_object", "response.usage")
 _TAGS = {
     "model_group": ("model_group",),
     "team": ("metadata.user_api_key_team_alias", "team_id", "metadata.user_api_key_team_id"),
@@ -24,8 +25,12 @@ _TAGS = {
 }
 
 
+def _is_daily_total(record: Record) -> bool:
+    return {"date", "api_requests", "spend", "custom_llm_provider"} <= record.keys()
+
+
 def matches(record: Record) -> bool:
-    return (
+    return _is_daily_total(record) or (
         "startTime" in record
         and "prompt_tokens" in record
         and bool(record.keys() & {"call_type", "spend", "response_cost"})
@@ -33,17 +38,21 @@ def matches(record: Record) -> bool:
 
 
 def read(source: Source) -> Iterator[Request]:
-    return source.each(_parse)
+    return source.each(lambda record: _parse(record, source))
 
 
-def _parse(record: Record) -> Iterator[Request]:
+def _parse(record: Record, source: Source) -> Iterator[Request]:
+    if _is_daily_total(record):
+        source.note("LiteLLM's daily totals restate its spend logs, and were left out. Export LiteLLM_SpendLogs.")
+        return
     request_id, sent = text(record, "request_id", "id"), count(record, "prompt_tokens")
     # `cache_hit` is LiteLLM's own response cache: such a call never reached a provider.
     answered_locally = (text(record, "cache_hit") or "").lower() in ("true", "t") or "_cache_hit" in (request_id or "")
     failed = record.get("status") == "failure" and not nonzero(record, "spend", "response_cost")
-    if answered_locally or failed or sent == 0 or _NO_PROMPT.search(text(record, "call_type") or ""):
+    call_type = text(record, "call_type") or ""
+    if answered_locally or failed or sent == 0 or _NO_PROMPT.search(call_type):
         return
-    detail = mapping(record, "metadata.usage_object", "metadata.additional_usage_values", "hidden_params.usage_object")
+    detail = mapping(record, *_USAGE)
     output = count(record, "completion_tokens")
     request = Request(
         timestamp=nonzero(record, "startTime"),
@@ -53,11 +62,14 @@ def _parse(record: Record) -> Iterator[Request]:
         speed=text(detail, "speed"),
         region=text(detail, "inference_geo"),
         request_id=request_id,
-        conversation_id=text(record, "session_id"),
+        conversation_id=text(record, "session_id", "trace_id"),
         tags={name: value for name, paths in _TAGS.items() if (value := text(record, *paths))},
     )
     with_usage(request, detail | {"prompt_tokens": sent, "completion_tokens": output})
     request.recorded_cost_usd = nonzero(record, "spend", "response_cost")
+    if "batch" in call_type:
+        # A finished batch is logged as one row, with the sums of its requests.
+        request.request_kind, request.service_tier = "bucket", "batch"
     # Old Bedrock rows leave the writes out of `prompt_tokens`, but not out of the total.
     writes = request.cache_write_tokens
     if sent and writes and (count(record, "total_tokens") or 0) - (output or 0) == sent + writes:

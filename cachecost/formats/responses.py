@@ -58,6 +58,7 @@ _IN_METADATA = (
     ("conversation_id", "session_id"),
     ("project", "project"),
 )
+_PREVIOUS = ("previous_request_id", "request.previous_response_id", "request.diagnostics.previous_message_id")
 _STREAM_EVENTS = ("message_", "content_block_", "ping", "response.")
 
 
@@ -123,6 +124,8 @@ def _parse(record: Record, source: Source) -> list[Request]:
         request.model = request.model or asked_for or source.unnamed_model
         request.compacted = text(record, "compacted") in ("true", "1") or None
         request.tags = tags or None
+        if not index and not request.previous_request_id:
+            request.previous_request_id = text(record, *_PREVIOUS)
         if request.cache_write_tokens and request.cache_write_long_tokens is None and _asks_long(record, body):
             request.cache_write_long_tokens = request.cache_write_tokens
         # A batch result's own `service_tier` can read "default".

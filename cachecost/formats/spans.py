@@ -33,6 +33,7 @@ _WRITE = (
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
 _SPAN_ID = ("spanId", "span_id", "context.span_id")
 _PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id")
+_MAX_DEPTH = 100
 _SpanKey = tuple[str | None, str | None]
 
 
@@ -54,6 +55,8 @@ def read(source: Source) -> Iterator[Request]:
     """A parent may stand anywhere in the file, so calls are held until its end."""
     parents: dict[_SpanKey, _SpanKey] = {}
     calls: list[_Call] = []
+    conversations: dict[_SpanKey, str] = {}
+    agents: dict[_SpanKey, str] = {}
 
     def spans() -> Rows:
         for line, record in source.rows():
@@ -64,9 +67,13 @@ def read(source: Source) -> Iterator[Request]:
 
     def collect(span: Record) -> list[Request]:
         trace = text(span, "traceId", "trace_id", "context.trace_id")
-        key = (trace, text(span, *_SPAN_ID))
+        key = (trace, text(span, *_SPAN_ID) or f"#{len(calls)}")
         if parent := text(span, *_PARENT_ID):
             parents[key] = (trace, parent)
+        if conversation := text(span["attributes"], "gen_ai.conversation.id", "session.id"):
+            conversations[key] = conversation
+        if agent := text(span["attributes"], "gen_ai.agent.id", "gen_ai.agent.name"):
+            agents[key] = agent
         if request := _request(span, key, source):
             calls.append(_Call(key, text(span, "instrumentation"), request))
         return []
@@ -78,7 +85,20 @@ def read(source: Source) -> Iterator[Request]:
         while key in parents and parents[key] not in outer:
             key = parents[key]
             outer.add(key)
-    yield from _settled([call for call in calls if call.key not in outer], source)
+    calls = [call for call in calls if call.key not in outer]
+    for call in calls:
+        call.request.conversation_id = _nearest(conversations, call.key, parents)
+        call.request.thread_id = _nearest(agents, call.key, parents)
+    yield from _settled(calls, source)
+
+
+def _nearest(values: dict[_SpanKey, str], key: _SpanKey, parents: dict[_SpanKey, _SpanKey]) -> str | None:
+    """The span's value or its closest ancestor's: often only an agent's span names the conversation."""
+    for _ in range(_MAX_DEPTH):
+        if key in values or key not in parents:
+            break
+        key = parents[key]
+    return values.get(key)
 
 
 def _spans(record: Record) -> Iterator[Record]:
@@ -117,8 +137,8 @@ def _flattened(nested: Record, prefix: str = "") -> Record:
 def _request(span: Record, key: _SpanKey, source: Source) -> Request | None:
     values = span["attributes"]
     sent, reads, writes = count(values, *_SENT), count(values, *_READ), count(values, *_WRITE)
-    embeds = values.get("gen_ai.operation.name") == "embeddings" or values.get("openinference.span.kind") == "EMBEDDING"
-    if sent is None or embeds or not (sent or reads or writes):
+    kind = text(values, "gen_ai.operation.name", "openinference.span.kind") or text(span, "span_kind")
+    if sent is None or kind in ("embeddings", "EMBEDDING") or not (sent or reads or writes):
         return None
     agent = text(values, "gen_ai.agent.name")
     return Request(
@@ -131,9 +151,7 @@ def _request(span: Record, key: _SpanKey, source: Source) -> Request | None:
         cache_write_tokens=writes,
         output_tokens=count(values, *_OUTPUT),
         recorded_cost_usd=nonzero(values, "llm.cost.total"),
-        request_id=text(values, "gen_ai.response.id") or (key[1] and f"{key[0]}:{key[1]}"),
-        conversation_id=text(values, "gen_ai.conversation.id", "session.id"),
-        thread_id=text(values, "gen_ai.agent.id") or agent,
+        request_id=text(values, "gen_ai.response.id") or (text(span, *_SPAN_ID) and f"{key[0]}:{key[1]}"),
         project=text(values, "service.name", "openinference.project.name"),
         client_version=text(values, "service.version"),
         tags={"agent": agent} if agent else None,

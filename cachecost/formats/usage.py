@@ -22,7 +22,7 @@ def usage_shape(usage: Record) -> str | None:
         "total_cached_tokens",
     }:
         return "gemini"
-    if "inputTokens" in usage and (usage.keys() & {"cacheReadInputTokens", "cacheWriteInputTokens"}):
+    if "inputTokens" in usage and any(key.startswith(("cacheReadInputToken", "cacheWriteInputToken")) for key in usage):
         return "bedrock"
     if not any("cache" in key.lower() for key in usage):
         plain = {"inputTokens": "bedrock", "input_tokens": "anthropic", "total_input_tokens": "gemini"}
@@ -69,6 +69,11 @@ def _openai(request: Request, usage: Record) -> None:
         count(split, "ephemeral_1h_input_tokens"),
     )
     request.output_tokens = count(usage, "completion_tokens", "output_tokens")
+    # Gemini's compatible endpoint counts thinking only in the total.
+    rest = (count(usage, "total_tokens") or 0) - (request.sent_tokens or 0)
+    thinking = rest - (request.output_tokens or 0)
+    if thinking > 0 and thinking != request.cache_read_tokens and not request.cache_write_tokens:
+        request.output_tokens = rest
     # With the user's own key, OpenRouter's `cost` is only its fee.
     request.recorded_cost_usd = text(usage, "cost_details.upstream_inference_cost" if usage.get("is_byok") else "cost")
     if (ticks := count(usage, "cost_in_usd_ticks")) is not None:
@@ -100,7 +105,8 @@ def _bedrock(request: Request, usage: Record) -> None:
     """Converse: the input count leaves out reads and writes."""
     request.cache_read_tokens = count(usage, "cacheReadInputTokens", "cacheReadInputTokenCount")
     request.cache_write_tokens = count(usage, "cacheWriteInputTokens", "cacheWriteInputTokenCount")
-    request.sent_tokens = total(count(usage, "inputTokens"), request.cache_read_tokens, request.cache_write_tokens)
+    if (uncached := count(usage, "inputTokens")) is not None:
+        request.sent_tokens = total(uncached, request.cache_read_tokens, request.cache_write_tokens)
     if details := objects(usage, "cacheDetails"):
         long = (count(detail, "inputTokens") for detail in details if first(detail, "ttl") in ("1h", "12h"))
         request.cache_write_long_tokens = total(0, *long)

@@ -12,7 +12,6 @@ NAME = "usage-report"
 COUNTING = "totals by time bucket; Anthropic's input leaves out the cache, OpenAI's includes it"
 
 _TAGS = ("context_window", "workspace_id", "api_key_id", "user_id", "account_id")
-_DIMENSIONS = ("model", "service_tier", "batch", "inference_geo", "speed", "project_id", *_TAGS)
 
 
 def matches(record: Record) -> bool:
@@ -35,6 +34,9 @@ def read(source: Source) -> Iterator[Request]:
 
 
 def _parse(result: Record, source: Source) -> Iterator[Request]:
+    if "amount" in result or not (text(result, "object") or "completions.result").endswith("completions.result"):
+        source.note("only reports of message or completion usage are read; its other results were left out.")
+        return
     reads = count(result, "cache_read_input_tokens", "input_cached_tokens")
     long = count(result, "cache_creation.ephemeral_1h_input_tokens", "input_cache_write_12h_tokens")
     short = count(result, "cache_creation.ephemeral_5m_input_tokens", "input_cache_write_30m_tokens")
@@ -44,6 +46,7 @@ def _parse(result: Record, source: Source) -> Iterator[Request]:
     sent = count(result, "input_tokens") if apart is None else total(apart, reads, writes)
     if sent == 0:
         return
+    dimensions = sorted(f"{name}={value}" for name, value in result.items() if isinstance(value, str | bool))
     yield Request(
         timestamp=result["start"],
         model=text(result, "model") or source.unnamed_model,
@@ -56,7 +59,7 @@ def _parse(result: Record, source: Source) -> Iterator[Request]:
         cache_write_long_tokens=long,
         output_tokens=count(result, "output_tokens"),
         # Pages and repeated downloads overlap.
-        request_id="|".join(text(result, name) or "" for name in ("start", "end", *_DIMENSIONS)),
+        request_id="|".join(dimensions),
         project=text(result, "project_id", "workspace_id"),
         request_kind="bucket",
         bucket_requests=count(result, "num_model_requests", "requests"),

@@ -99,6 +99,6 @@ def nonzero(record: Any, *paths: str) -> str | None:
     """The first recorded time or cost, still as written. Loggers write 0 for one that they do not know."""
     for path in paths:
         value = text(record, path)
-        if value not in (None, "0", "0.0"):
+        if value and value.strip("0."):
             return value
     return None
