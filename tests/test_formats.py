@@ -2,25 +2,14 @@
 
 import csv
 import shlex
-import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support import FIXTURES, usd
+from vendor_support import copied_sample
 
 FOLDERS = sorted(path for path in FIXTURES.iterdir() if path.is_dir())
 COUNTS = ("requests", "sent_tokens", "cache_read_tokens", "cache_write_tokens", "unpriced_requests")
-
-
-def copied_sample(folder: Path) -> Path:
-    sample = Path(shutil.copytree(folder / "sample", "sample"))
-    for script in list(sample.rglob("*.sql")):
-        with closing(sqlite3.connect(script.with_suffix(".db"))) as database:
-            database.executescript(script.read_text(encoding="utf-8"))
-        script.unlink()
-    return sample
 
 
 def expected_value(name: str, cell: str):
@@ -32,17 +21,23 @@ def expected_value(name: str, cell: str):
     return int(cell) if name in COUNTS else cell
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_sample_gives_its_expected_rows(cli, folder):
+def expected_rows(folder: Path) -> list[dict]:
     with open(folder / "expected.csv", encoding="utf-8", newline="") as file:
-        expected = [
+        return [
             {"requests": 1} | {name: expected_value(name, cell) for name, cell in line.items()}
             for line in csv.DictReader(file)
         ]
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_sample_gives_its_expected_rows(cli, folder):
+    expected = expected_rows(folder)
     fields = [name for name in expected[0] if name not in (*COUNTS, "cost")]
     options = shlex.split(path.read_text()) if (path := folder / "options.txt").exists() else []
 
-    run = cli("report", copied_sample(folder), "--json", *options, *(f"--by={name}" for name in fields))
+    run = cli(
+        "report", copied_sample(folder.name, Path("sample")), "--json", *options, *(f"--by={name}" for name in fields)
+    )
 
     groups = [group | group["key"] | {"cost": group["cost_usd"]} for group in run.json["groups"]]
     found = [{name: group[name] for name in expected[0]} for group in groups]
@@ -60,7 +55,15 @@ def test_sample_says_where_it_comes_from(folder):
     assert (folder / "README.md").read_text(encoding="utf-8").strip()
 
 
-def test_formats_can_be_mixed_in_one_run(cli):
-    samples = [FIXTURES / name / "sample" for name in ("native", "claude-code", "tesseract", "responses")]
-    groups = cli("report", *samples, "--by", "format", "--json").json["groups"]
-    assert sorted(group["requests"] for group in groups) == [4, 4, 6, 8]
+def test_folder_of_mixed_formats_gives_the_sum_of_them_all(cli):
+    folders = [folder for folder in FOLDERS if not (folder / "options.txt").exists()]
+    for folder in folders:
+        copied_sample(folder.name, Path("mixed", folder.name))
+    rows = [each for folder in folders for each in expected_rows(folder)]
+
+    run = cli("report", "mixed", "--json")
+
+    for name in ("sent_tokens", "cache_read_tokens"):
+        assert run.json["totals"][name] == sum(each[name] or 0 for each in rows)
+    assert run.json["totals"]["cost_usd"] == sum(each["cost"] or 0 for each in rows)
+    assert run.json["input"]["rejected_rows"] == 0

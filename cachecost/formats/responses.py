@@ -107,6 +107,8 @@ def _joined_streams(rows: Rows) -> Rows:
 def _parse(record: Record, source: Source) -> list[Request]:
     body = find_body(record)
     if not body:
+        if "request" in record:
+            source.note("some requests have no response with usage, and were left out.")
         if _has_no_usage_by_nature(record):
             return []
         raise BadRowError("no usage in this record")
@@ -134,6 +136,9 @@ def _parse(record: Record, source: Source) -> list[Request]:
         # A row's own `id` is often a counter, which another file would repeat.
         if body is record and "id" in record and (text(record, "id") or "").isdecimal():
             request.request_id = wrapper.get("request_id") if not index else None
+        # Recorders scrub ids to placeholders, which other recordings repeat.
+        if "request" in record and "redacted" in (request.request_id or "").lower():
+            request.request_id = None
     return requests
 
 
