@@ -25,6 +25,8 @@ SAVED_JSONL = {
     "lone surrogate": (JSONL.replace("TEXT", "\\ud83d"), 0),
     "U+2028, a raw tab and a stray byte": (JSONL.replace("TEXT", "a\u2028b\x85\t\udcff"), 0),
     "NaN": (JSONL.replace('"TEXT"', "NaN"), 0),
+    "last commas": (JSONL.replace("}", ",},"), 0),
+    "last comma inside": (JSONL.replace("}", ",}"), 0),
     "500 levels": (JSONL.replace('"TEXT"', "[" * 499 + "]" * 499), 0),
     "cut last line": (JSONL + FIRST[:70], 1),
     "cut line, then more": (f"{FIRST}\n{FIRST[:70]}\n{SECOND}\n", 1),

@@ -123,6 +123,8 @@ SHAPES = [
     {"token_usage": json.dumps({"Prompt Tokens": 1_000, "Cached Tokens": 600})},
     {"tokens": {"input": 400, "cache": {"read": 600}}, "cost": {"cache_read": 0.5}},
     {"gen_ai.usage.cache_read.input_tokens": 600, "gen_ai.usage.prompt_tokens": 1_000},
+    {"usage": {"prompt_tokens": 1_000, "completion_tokens": 5}, "cached_tokens": 600},
+    {"extra": {"prompt_tokens": 1_000, "cached_tokens": 600}},
     {"metrics": {"prompt_tokens": 1_000}, "cache": {"read": 600}},
 ]
 
@@ -151,6 +153,36 @@ def test_nested_count_that_first_appears_late_is_found(cli, make, padding):
     early = {"model": SONNET, "tokens": {"prompt": 1_000}, "text": "x" * padding}
     late = early | {"tokens": {"prompt": 1_000, "cached": 600}}
     assert counts(cli("report", saved("late", make([early] * 1_200 + [late])), "--json"))[:3] == (1_201, 1_201_000, 600)
+
+
+def test_usage_that_omits_its_zeros_is_read_by_the_rows_that_show_the_cache(cli, ledger):
+    plain = {"model": SONNET, "usage": {"input_tokens": 1_000, "output_tokens": 5}}
+    cached = {"model": SONNET, "usage": {"input_tokens": 400, "cache_read_tokens": 600}}
+    assert counts(cli("report", ledger(*[plain] * 30, cached), "--json"))[:3] == (31, 31_000, 600)
+
+
+def test_columns_in_a_sum_keep_their_own_meaning(cli, ledger):
+    path = ledger({"model": SONNET, "input_tokens": 900, "cache_read_tokens": 600, "cache_write_tokens": 100})
+    run = cli("report", path, "--map", "sent_tokens=input_tokens+cache_write_tokens", "--json")
+    assert counts(run) == (1, 1_000, 600, 100)
+
+
+def test_stand_ins_for_a_missing_id_merge_nothing(cli, ledger):
+    rows = [row(request_id=name) for name in ("", "-", "n/a", "NaN", "None", "unknown")]
+    assert counts(cli("report", ledger(*rows * 2), "--json"))[0] == 12
+
+
+def test_id_shared_by_different_prompts_is_pointed_out_and_can_be_unmapped(cli, ledger):
+    path = ledger(*(each | {"request_id": "web-1"} for each in ROWS))
+    assert "--map request_id=" in cli("report", path, "--json").notices["reading"]
+    assert counts(cli("report", path, "--map", "request_id=", "--json"))[:2] == (2, 22_000)
+
+
+def test_rows_that_may_be_sums_are_pointed_out_and_can_be_mapped(cli):
+    path = write("days.csv", f"date,time,model,prompt_tokens,calls,ok\n2026-09-20,1.25,{SONNET},9000000,500,True\n")
+    assert "--map bucket_requests=calls" in cli("report", path, "--json").notices["reading"]
+    run = cli("report", path, "--map", "bucket_requests=calls", "--only", "ok=true", "--json")
+    assert (counts(run)[:2], run.json["window"]["last_day"]) == ((500, 9_000_000), "2026-09-20")
 
 
 def test_cache_column_that_was_not_taken_is_pointed_out(cli, ledger):

@@ -60,10 +60,23 @@ def input_notices(ledger: Ledger, read: Input, coverage: list[Row]) -> Iterator[
     for note in notes[:EXAMPLES]:
         yield Notice("reading", note)
     yield from _copied_files(ledger, coverage)
+    if read.duplicate_rows and any(each.format == "table" for each in ledger.files):
+        yield from _shared_ids(ledger)
     if ledger.selection.window.bounded and (undated_left_out := sum(row["undated_rows"] for row in coverage)):
         yield Notice(
             "undated_requests",
             f"{counted(undated_left_out, 'request')} had no timestamp: left out of the window.",
+        )
+
+
+def _shared_ids(ledger: Ledger) -> Iterator[Notice]:
+    """A web request's id may cover several model calls, which then count as one."""
+    (found,) = ledger.database.rows("staging/shared_ids")
+    if found["ids"]:
+        yield Notice(
+            "reading",
+            f"{found['source']}: rows that share a request id differ in size ({counted(found['ids'], 'id')}), and only"
+            " the largest counts. If they are separate calls, give --map request_id= (empty), or another column.",
         )
 
 

@@ -4,9 +4,12 @@ from itertools import islice
 
 from cachecost.errors import CachecostError, NotALedgerError
 from cachecost.formats import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, TABLE_PRESETS, Format, table
-from cachecost.formats.columns import TOKEN_FIELDS, normalised
+from cachecost.formats.bodies import USAGE_KEYS
+from cachecost.formats.columns import TOKEN_FIELDS, field_of, normalised
 from cachecost.formats.files import Record
+from cachecost.formats.responses import find_body
 from cachecost.formats.source import Source
+from cachecost.formats.values import mapping
 
 SAMPLE_ROWS = 1000
 SEARCHED_ROWS = 20_000
@@ -35,6 +38,7 @@ def _detect_records(source: Source) -> Format | list[Record]:
     sample: list[Record] = []
     names: dict[str, None] = {}
     responses = tabular = 0
+    cache_in_response = False
     for _, record in islice(source.rows(), SEARCHED_ROWS):
         if not isinstance(record, dict):
             continue
@@ -47,9 +51,10 @@ def _detect_records(source: Source) -> Format | list[Record]:
             )
         if claims:
             return claims[0]
-        if not as_table and not tabular and GENERIC_FORMAT.matches(record):
+        if not as_table and not tabular and _is_response(record):
             responses += 1
-            if responses == 20:
+            cache_in_response = cache_in_response or _shows_cache(record)
+            if responses >= (20 if cache_in_response else SAMPLE_ROWS):
                 break
         elif as_table or tabular or table.matches(record):
             tabular += 1
@@ -57,12 +62,23 @@ def _detect_records(source: Source) -> Format | list[Record]:
             if tabular == SAMPLE_ROWS:
                 break
         elif len(names) < 100:
-            names |= dict.fromkeys(record)
-    if responses:
+            names |= dict.fromkeys([*record, *map(".".join, table.paths_in(record))])
+    # Usage with no cache counts fits any provider's shape, so it leaves the choice to the rows that have them.
+    if responses and (cache_in_response or not any(map(table.has_cache_counts, sample))):
         return GENERIC_FORMAT
     if not sample:
         raise table.no_token_column(source.file, names)
     return sample
+
+
+def _is_response(record: Record) -> bool:
+    """A cache count beside the usage object is the logger's own, which only a table's mapping reads."""
+    own = any((field_of(name) or ("",))[0] == "cache_read_tokens" for name in record)
+    return GENERIC_FORMAT.matches(record) and not (own and not _shows_cache(record))
+
+
+def _shows_cache(record: Record) -> bool:
+    return "cach" in str(mapping(find_body(record), *USAGE_KEYS)).lower()
 
 
 def _short(value: object) -> object:
@@ -91,7 +107,7 @@ def _detect_database(source: Source) -> Format | list[Record]:
     for name, columns in tables.items():
         source.table = name
         known = set(map(normalised, columns))
-        mapped = (column.partition("+")[0] for column in file.options.map.values())
+        mapped = (column.partition("+")[0] for column in file.options.map.values() if column)
         if all({normalised(column), normalised(column.partition(".")[0])} & known for column in mapped):
             try:
                 fitting[name] = _detect_records(source)

@@ -25,7 +25,9 @@ MAX_COLUMNS = 1000
 # A column, then the keys inside it.
 ColumnPath = tuple[str, ...]
 _NESTED_FIELDS = (*TOKEN_FIELDS, "model", "conversation_id")
-_USAGE_OBJECT = re.compile(r"usage|token|cache|response|metadata|metrics|stats|attributes")
+_USAGE_OBJECT = re.compile(
+    r"usage|token|cache|response|metadata|metrics|stats|attributes|^(extra|data|payload|fields|properties)$"
+)
 _DOT_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _DOT_DECIMAL = re.compile(r"(0|\d{4,})\.\d+")
 _NUMERIC_DATE = re.compile(r"\s*\d\d?[/.-]\d\d?[/.-]\d\d")
@@ -63,6 +65,11 @@ class Columns(Struct):
 
 def matches(record: Record) -> bool:
     return any((field_at(path) or ("",))[0] in INPUT_FIELDS for path in paths_in(record))
+
+
+def has_cache_counts(record: Record) -> bool:
+    """Whether a cache count stands anywhere that a table's fields are looked for."""
+    return any((field_at(path) or ("",))[0].startswith("cache_") for path in paths_in(record))
 
 
 def sample_of(file: LedgerFile, records: list[Record], from_csv: bool) -> Sample:
@@ -127,13 +134,13 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
     nested = [path for path in sample.paths if len(path) > 1]
     holders = {*sample.containers, *(path[0] for path in nested)} - {path[0] for path in sample.paths if not path[1:]}
     paths = [(name,) for name in names if name not in holders] + nested
-    fields = {field: [_mapped(file, names, column)] for field, column in file.options.map.items()}
+    fields = {field: [_mapped(file, names, column)] for field, column in file.options.map.items() if column}
     spelled = {normalised(name): name for name in names}
     for field, column in preset.columns.items() if preset else ():
         if normalised(column) in spelled:
             fields.setdefault(field, [[(spelled[normalised(column)],)]])
-    claimed = {path for tries in fields.values() for path in tries[0]}
-    settled = set(fields) | (set(INPUT_FIELDS) if set(fields) & set(INPUT_FIELDS) else set())
+    claimed = {path for tries in fields.values() for path in tries[0] if len(tries[0]) == 1}
+    settled = {*fields, *file.options.map} | (set(INPUT_FIELDS) if set(fields) & set(INPUT_FIELDS) else set())
     for _, field, path in sorted((found[1], found[0], path) for path in paths if (found := field_at(path))):
         if field not in settled and path not in claimed and not preset:
             fields.setdefault(field, []).append([path])

@@ -1,6 +1,7 @@
 """Decoded files as segments: Parquet files of clean rows, which is all that later steps read."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ from cachecost.store.table_rows import Tables, file_list
 
 # Dictionaries for ids and counts would take longer to build than they save.
 PARQUET_OPTIONS = "format parquet, compression lz4, dictionary_size_limit 2000, write_bloom_filter false"
+_REQUEST_COUNTS = {"requests", "numrequests", "requestcount", "totalrequests", "apirequests", "calls", "apicalls"}
 _REQUEST_COLUMNS = dict.fromkeys((*NATIVE_COLUMNS, "problem"), "varchar") | {
     "tags": "map(varchar, varchar)",
     "source_id": "bigint",
@@ -111,7 +113,7 @@ def _write_table(database: Database, files: list[Decoded], segment: str | None) 
 
 
 def _overlooked(columns: Columns, sample: Sample) -> Iterator[str]:
-    """Notes on columns that look like cache counts but were taken for none, and on how numbers were read."""
+    """Notes on unused columns that look as if they matter, and on how numbers were read."""
     used = {path for tries in columns.fields.values() for summed in tries for path in summed}
     names = [".".join(path) for path in dict.fromkeys([*columns.tags, *sample.paths]) if path not in used]
     unused = [name for name in names if "cach" in name.lower() and not re.search("cost|usd|price", name.lower())]
@@ -122,6 +124,10 @@ def _overlooked(columns: Columns, sample: Sample) -> Iterator[str]:
                 f"no column was taken for cache {kind}s. If {' or '.join(found[:5])} holds them, give"
                 f" --map cache_{kind}_tokens=COLUMN."
             )
+    if sums := [
+        name for name in names if normalised(name) in _REQUEST_COUNTS and "bucket_requests" not in columns.fields
+    ]:
+        yield f"each row was read as one request. If rows are sums, give --map bucket_requests={shlex.quote(sums[0])}."
     if sample.dots_group_thousands:
         yield "dots in token counts were read as grouping thousands: 12.000 is twelve thousand."
 

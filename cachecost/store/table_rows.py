@@ -94,6 +94,13 @@ class Tables:
         def summed(field: str, parts: list[ColumnPath]) -> str:
             if len(parts) == 1:
                 return f"nullif({cell(parts[0])}, '')"
+            if field == "timestamp":
+                # Beside `date`, a `time` may be the time of day, a whole timestamp, or a duration.
+                day, time = cell(parts[0]), cell(parts[-1])
+                return (
+                    f"case when regexp_matches({time}, '^ *[0-9]+:') then {day} || ' ' || {time}"
+                    f" when contains({time}, ':') then {time} else {day} end"
+                )
             if not field.endswith("_tokens"):
                 return f"concat_ws(' ', {', '.join(map(cell, parts))})"
             return f"list_sum([{', '.join(f'to_count({cell(part)}, {dots})' for part in parts)}])::varchar"
@@ -104,7 +111,7 @@ class Tables:
         tags = ", ".join(f"({literal('.'.join(path))}, {cell(path)})" for path in columns.tags)
         short = f"strlen(tag[2]) between 1 and {MAX_TAG_CHARACTERS} and tag[2][1] not in ('{{', '[')"
         tag_map = f"map_from_entries(list_filter([{tags}], lambda tag: {short}))" if tags else "null"
-        wanted = " and ".join(f"{cell(path)} = {literal(cell_text(value))}" for path, value in columns.only)
+        wanted = " and ".join(f"{cell(path)} in {literal(_spellings(value))}" for path, value in columns.only)
         direct = {each.file.path: each.source_id for each in self.files if not each.rows_path}
         source_id = (
             f"({literal(list(direct.values()))}::bigint[])[list_position({literal(list(direct))}::varchar[], __file)]"
@@ -148,6 +155,14 @@ def _json_reader(paths: list[str], line_bytes: int) -> str:
         f"read_ndjson_objects({file_list(paths)}, ignore_errors = true, hive_partitioning = false,"
         f" compression = 'uncompressed', maximum_object_size = {line_bytes}, filename = '__file')"
     )
+
+
+def _spellings(value: str | int | bool) -> list[str]:
+    """A filter's value as each container may have stored it."""
+    text = cell_text(value) or ""
+    if text.lower() in ("true", "false"):
+        return [text.lower(), text.title(), text.upper(), str(int(text.lower() == "true"))]
+    return [text, f"{text}.0"] if text.isdecimal() else [text]
 
 
 def _pointer(path: ColumnPath) -> str:

@@ -26,7 +26,8 @@ with typed_rows as (
             try_cast(recorded_cost_usd as double),
             try_cast(replace(regexp_replace(recorded_cost_usd, '[$\s]|USD', '', 'g'), ',', '.') as double)
         ) as cost_amount,
-        to_text(request_id) as request_name,
+        -- A logger's stand-in for a missing id would merge all such rows into one request.
+        case when request_id not in ('unknown', 'undefined', 'none') then to_text(request_id) end as request_name,
         to_text(conversation_id) as conversation_name,
         to_text(thread_id) as thread_name,
         to_text(project) as project_name,
@@ -34,7 +35,10 @@ with typed_rows as (
         lower(trim(compacted)) in ('true', '1', '1.0', 'yes', 't', 'y') as was_compacted,
         to_text(previous_request_id) as previous_name,
         to_text(cache_diagnosis) as diagnosis_name,
-        case when request_kind in ('keep_alive', 'side', 'bucket', 'replayed') then request_kind end as kind_name
+        case
+            when request_kind in ('keep_alive', 'side', 'bucket', 'replayed') then request_kind
+            when bucket_count > 1 then 'bucket'
+        end as kind_name
     from raw_rows
 ),
 

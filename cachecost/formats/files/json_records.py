@@ -1,6 +1,7 @@
 """JSON records: one a line, in an array, or pretty-printed one after another."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 
@@ -13,7 +14,13 @@ from cachecost.records import LedgerFile
 
 UNDECODABLE = (ValueError, RecursionError)
 _decode = msgspec.json.Decoder().decode
-_lenient = json.JSONDecoder(parse_constant=lambda _: None, strict=False).raw_decode
+# What DuckDB's reader accepts in a large file must be accepted here too.
+_lenient = json.JSONDecoder(
+    parse_constant=lambda word: None if word == "NaN" else word,
+    parse_float=lambda number: float(number) if math.isfinite(float(number)) else number,
+    strict=False,
+).raw_decode
+_TRAILING_COMMA = re.compile(r",(?=\s*[}\]])")
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]\x00\ufeff]*")
 _PADDING = re.compile(r"[\s,\x00\x1a\ufeff]*")
 _CHUNK_CHARACTERS = 2**20
@@ -29,15 +36,16 @@ def decode_line(line: bytes) -> Iterator[Record | BadRowError]:
         yield record if isinstance(record, dict) else BadRowError("not a JSON object")
 
 
-def _salvage(text: str) -> Iterator[Record | BadRowError]:
-    """Records that a strict decoder refuses: with NaN, a cut emoji, NUL padding or no line break."""
+def _salvage(text: str, mend: bool = True) -> Iterator[Record | BadRowError]:
+    """Records that a strict decoder refuses: with NaN, a cut emoji, NUL padding, a last comma or no line break."""
     end = 0
     while (start := _skip(_PADDING, text, end)) < len(text):
         try:
             value, end = _lenient(text, start)
             record = _decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         except UNDECODABLE as error:
-            yield _undecodable(error)
+            text, commas = _TRAILING_COMMA.subn("", text[start:]) if mend else (text, 0)
+            yield from _salvage(text, mend=False) if commas else [_undecodable(error)]
             return
         if not isinstance(record, dict):
             yield BadRowError("not a JSON object")
