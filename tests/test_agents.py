@@ -288,3 +288,18 @@ def test_llm_says_what_it_does_not_know(cli):
     )
     assert (run.json["totals"]["sent_tokens"], run.json["totals"]["reuse_share"]) == (900, None)
     assert "no token counts" in run.out
+
+
+@pytest.mark.parametrize(
+    ("sample", "count"),
+    [
+        ("codex/sample/rollout-main.jsonl", '"input_tokens":9000'),
+        ("gemini-cli/sample/chats/session-a.jsonl", '"input":5600'),
+        ("openclaw/sample/main/sessions/claw-a.jsonl", '"input":14'),
+        ("opencode/sample/storage/message/ses_main/msg_1.json", '"input": 10'),
+    ],
+)
+def test_request_that_lost_its_input_count_is_rejected(cli, ledger, sample, count):
+    text = (FIXTURES / sample).read_text(encoding="utf-8")
+    damaged = ledger(text.replace(count, count.rstrip("0123456789") + "null"))
+    assert cli("report", damaged, FIXTURES / "native/sample", "--json").json["input"]["rejected_rows"] == 1

@@ -245,3 +245,26 @@ def test_usage_report_with_no_model_gives_a_share_but_no_cost(cli, ledger):
     path = ledger(page({"model": None, "input_tokens": 8000, "input_cached_tokens": 4000}))
     totals = cli("report", path, "--json").json["totals"]
     assert (totals["reuse_share"], totals["cost_usd"]) == (0.5, None)
+
+
+@pytest.mark.parametrize(
+    ("cell", "rejected"), [("2000.0", 0), ("2e3", 0), ("2,000", 0), ("2 000", 0), ("2.000", 1), ("2,5", 1)]
+)
+def test_counts_are_read_as_spreadsheets_write_them_unless_in_doubt(cli, ledger, cell, rejected):
+    path = ledger(spend(), spend(request_id="b", prompt_tokens=cell, metadata={}))
+    report = cli("report", path, "--json").json
+    assert (report["totals"]["sent_tokens"], report["input"]["rejected_rows"]) == (2000 * (2 - rejected), rejected)
+
+
+def test_litellm_export_with_reworded_columns_still_leaves_out_its_own_cache(cli):
+    header = "Request Id,Call Type,Start Time,Model,Cache Hit,Spend,Prompt Tokens,Cached Tokens\n"
+    rows = (f"{hit},completion,{NOON},gpt-5.5,{hit},0,2000,1024\n" for hit in (False, True))
+    Path("export.csv").write_text(header + "".join(rows))
+    assert sums(cli("report", "export.csv", "--json")) == (1, 2000, 1024)
+
+
+def test_span_table_rejects_a_row_of_totals_and_a_span_with_no_input_count(cli):
+    table = (FIXTURES / "spans/sample/phoenix.csv").read_text(encoding="utf-8")
+    Path("spans.csv").write_text(f"{table}t4,p3,,LLM,{NOON},gpt-5.5,,,65,\nTotal,,,,,,4700,2048,192,\n")
+    report = cli("report", "spans.csv", "--json").json
+    assert (report["totals"]["sent_tokens"], report["input"]["rejected_rows"]) == (2200 + 2500, 2)

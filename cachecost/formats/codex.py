@@ -6,7 +6,7 @@ from datetime import datetime
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
 from cachecost.formats.usage import with_usage
-from cachecost.formats.values import count, first, mapping, text
+from cachecost.formats.values import count, first, input_count, mapping, text
 from cachecost.records import Request
 
 NAME = "codex"
@@ -111,7 +111,7 @@ class _Rollout:
     def _from_record(self, payload: Record, now: str | None) -> Iterator[Request]:
         usage = mapping(payload, "usage")
         counts = _counts(usage)
-        if not counts[0]:
+        if not input_count(usage, "input_tokens"):
             return
         self.has_records, response_id = True, text(payload, "response_id")
         if self.held and self.held[0] == counts:
@@ -141,7 +141,7 @@ class _Rollout:
                 name: now - then for name, now, then in zip(_CLASSES, totals, start, strict=True) if name in cumulative
             }
         counts = _counts(usage)
-        if inherited or not counts[0]:
+        if inherited or not any(counts) or not input_count(usage, "input_tokens"):
             return
         if counts in self.unmatched_records:
             self.unmatched_records.remove(counts)

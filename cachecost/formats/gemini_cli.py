@@ -6,7 +6,7 @@ from pathlib import Path
 from cachecost.errors import BadRowError
 from cachecost.formats.files import Record
 from cachecost.formats.source import Rows, Source
-from cachecost.formats.values import count, mapping, nonzero, objects, text, total
+from cachecost.formats.values import count, input_count, mapping, nonzero, objects, text, total
 from cachecost.records import Request
 
 NAME = "gemini-cli"
@@ -68,8 +68,8 @@ class _Chat:
         if (calls := objects(message, "toolCalls")) and local_id == next(reversed(self.history), None):
             self.input_at = nonzero(calls[-1], "timestamp")
         tokens = mapping(message, "tokens")
-        sent = total(count(tokens, "input"), count(tokens, "tool"))
-        if not tokens or sent == 0:
+        sent = total(input_count(tokens, "input"), count(tokens, "tool"))
+        if not sent:
             return
         if self.history.get(local_id) is False:
             self.history[local_id], self.compacted = True, False

@@ -28,11 +28,11 @@ _WRITE = (
 _REASONING = ("output_reasoning_tokens", "output_reasoning", "thoughts_token_count")
 _COST = ("totalCost", "total_cost", "calculatedTotalCost", "costDetails.total", "cost_details.total")
 _TAGS = {"name": ("name",), "environment": ("environment",), "trace_id": ("traceId", "trace_id")}
-_TYPES = ("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN")
+_OTHER_TYPES = ("SPAN", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
 
 
 def matches(record: Record) -> bool:
-    return record.get("type") in _TYPES and bool(
+    return record.get("type") in ("GENERATION", *_OTHER_TYPES) and bool(
         record.keys() & {"traceId", "trace_id", "usageDetails", "usage_details"}
     )
 
@@ -55,8 +55,11 @@ def read(source: Source) -> Iterator[Request]:
 
 def _parse(record: Record, source: Source, inside: bool) -> list[Request]:
     usage = mapping(record, "usageDetails", "usage_details", "usage")
-    if record.get("type") != "GENERATION" or not any(usage.values()):
+    kind = str(record.get("type")).upper()
+    if kind in _OTHER_TYPES or not any(usage.values()):
         return []
+    if kind != "GENERATION":
+        raise BadRowError("type is not one of Langfuse's kinds of observation")
     request = Request(
         timestamp=nonzero(record, "startTime", "start_time"),
         model=text(record, "model", "providedModelName", "provided_model_name") or source.unnamed_model,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cachecost.formats.columns import field_of, normalised
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
 from cachecost.formats.usage import with_usage
@@ -14,6 +15,12 @@ COUNTING = "prompt_tokens includes reads and writes"
 
 _NO_PROMPT = re.compile(r"embedding|image|speech|transcription|rerank|moderation|mcp|file|video|search")
 _USAGE = ("metadata.usage_object", "metadata.additional_usage_values", "hidden_params.usage_object", "response.usage")
+_COLUMNS = (
+    "request_id call_type startTime model model_group custom_llm_provider session_id team_id user end_user status"
+    " cache_hit spend prompt_tokens completion_tokens total_tokens metadata date api_requests"
+)
+_SPELLINGS = {normalised(name): name for name in _COLUMNS.split()}
+_CACHE_FIELDS = ("cache_read_tokens", "cache_write_tokens")
 _TAGS = {
     "model_group": ("model_group",),
     "team": ("metadata.user_api_key_team_alias", "team_id", "metadata.user_api_key_team_id"),
@@ -25,20 +32,24 @@ _TAGS = {
 }
 
 
+def _respelled(record: Record) -> Record:
+    """The record under LiteLLM's own names: read as a plain table, its cache hits would count as requests."""
+    return {_SPELLINGS.get(normalised(name), name): value for name, value in record.items()}
+
+
 def _is_daily_total(record: Record) -> bool:
     return {"date", "api_requests", "spend", "custom_llm_provider"} <= record.keys()
 
 
 def matches(record: Record) -> bool:
-    return _is_daily_total(record) or (
-        "startTime" in record
-        and "prompt_tokens" in record
-        and bool(record.keys() & {"call_type", "spend", "response_cost"})
-    )
+    if {"startTime", "prompt_tokens"} <= record.keys() and record.keys() & {"call_type", "spend", "response_cost"}:
+        return True
+    record = _respelled(record)
+    return _is_daily_total(record) or {"startTime", "prompt_tokens", "call_type", "cache_hit", "spend"} <= record.keys()
 
 
 def read(source: Source) -> Iterator[Request]:
-    return source.each(lambda record: _parse(record, source))
+    return source.each(lambda record: _parse(_respelled(record), source))
 
 
 def _parse(record: Record, source: Source) -> Iterator[Request]:
@@ -52,7 +63,10 @@ def _parse(record: Record, source: Source) -> Iterator[Request]:
     call_type = text(record, "call_type") or ""
     if answered_locally or failed or sent == 0 or _NO_PROMPT.search(call_type):
         return
-    detail = mapping(record, *_USAGE)
+    # A query may have lifted the cache counts out of `metadata` into columns.
+    detail = mapping(record, *_USAGE) or {
+        found[0]: value for name, value in record.items() if (found := field_of(name)) and found[0] in _CACHE_FIELDS
+    }
     output = count(record, "completion_tokens")
     request = Request(
         timestamp=nonzero(record, "startTime"),

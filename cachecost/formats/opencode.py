@@ -6,7 +6,7 @@ from cachecost.errors import BadRowError
 from cachecost.formats.files import Record
 from cachecost.formats.files.sqlite_records import Tables, list_tables, query_records
 from cachecost.formats.source import Rows, Source
-from cachecost.formats.values import count, mapping, nonzero, objects, text, total, unpacked
+from cachecost.formats.values import count, input_count, mapping, nonzero, objects, text, total, unpacked
 from cachecost.records import Request
 
 NAME = "opencode"
@@ -93,7 +93,7 @@ class _Messages:
     def _request(self, message: Record, step: Record) -> Request | None:
         tokens = mapping(step, "tokens")
         reads, writes = count(tokens, "cache.read"), count(tokens, "cache.write")
-        sent = total(count(tokens, "input"), reads, writes)
+        sent = total(input_count(tokens, "input"), reads, writes)
         if not sent:
             return None
         # Builds differ on whether `output` holds the reasoning; the total settles it.

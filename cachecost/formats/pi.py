@@ -9,7 +9,7 @@ from cachecost.formats.files.json_records import decode_line
 from cachecost.formats.files.sqlite_records import Tables, query_records
 from cachecost.formats.files.streams import MAX_LINE_BYTES
 from cachecost.formats.source import Rows, Source
-from cachecost.formats.values import count, mapping, nonzero, text, total
+from cachecost.formats.values import count, input_count, mapping, nonzero, text, total
 from cachecost.records import Request, RequestKind
 
 NAME = "pi"
@@ -100,7 +100,8 @@ class _Session:
     def _request(self, entry: Record, kind: RequestKind | None) -> Request | None:
         usage = mapping(entry, "message.usage", "usage")
         reads, writes = count(usage, "cacheRead"), count(usage, "cacheWrite")
-        sent = total(count(usage, "input"), reads, writes)
+        # Extensions keep usage objects of other shapes on their own entries.
+        sent = total(input_count(usage, "input") if not kind or reads else count(usage, "input"), reads, writes)
         if not sent:
             return None
         return Request(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cachecost.errors import BadRowError
 from cachecost.formats.files import Record
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.values import count, first, mapping, nonzero, objects, text, unpacked
@@ -32,6 +33,7 @@ _WRITE = (
 )
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
 _SPAN_ID = ("spanId", "span_id", "context.span_id")
+_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
 _PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id")
 _MAX_DEPTH = 100
 _SpanKey = tuple[str | None, str | None]
@@ -138,18 +140,23 @@ def _request(span: Record, key: _SpanKey, source: Source) -> Request | None:
     values = span["attributes"]
     sent, reads, writes = count(values, *_SENT), count(values, *_READ), count(values, *_WRITE)
     kind = text(values, "gen_ai.operation.name", "openinference.span.kind") or text(span, "span_kind")
-    if sent is None or kind in ("embeddings", "EMBEDDING") or not (sent or reads or writes):
+    output, started_at = count(values, *_OUTPUT), nonzero(span, *_START)
+    if kind in ("embeddings", "EMBEDDING") or not (sent or reads or writes or output):
         return None
+    if sent is None:
+        raise BadRowError("a span with token counts has no input count")
+    if not started_at and not first(span, *_SPAN_ID):
+        raise BadRowError("neither a span id nor a start time (a row of totals?)")
     agent = text(values, "gen_ai.agent.name")
     return Request(
-        timestamp=nonzero(span, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime"),
+        timestamp=started_at,
         model=text(values, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name") or source.unnamed_model,
         provider=text(values, "gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system"),
         service_tier=text(values, "openai.response.service_tier", "gen_ai.openai.response.service_tier"),
         sent_tokens=sent,
         cache_read_tokens=reads,
         cache_write_tokens=writes,
-        output_tokens=count(values, *_OUTPUT),
+        output_tokens=output,
         recorded_cost_usd=nonzero(values, "llm.cost.total"),
         request_id=text(values, "gen_ai.response.id") or (text(span, *_SPAN_ID) and f"{key[0]}:{key[1]}"),
         project=text(values, "service.name", "openinference.project.name"),

@@ -10,7 +10,9 @@ from cachecost.formats.files import Record
 
 MAX_TOKENS = 10**13
 _NOT_RECORDED = {"", "null", "none", "nan", "n/a", "na", "-", "\\n"}
-_WHOLE_NUMBER = re.compile(r"\d{1,14}(\.0+)?")
+# "5.000" is five, or five thousand where dots group digits.
+_NUMBER = re.compile(r"(?!\d{1,3}\.000$)\d{1,14}(\.\d{1,20})?(e\+?\d\d?)?")
+_GROUPED = re.compile(r"\d{1,3}([,\s]\d{3})+")
 
 
 def unpacked(value: Any) -> Any:
@@ -75,7 +77,7 @@ def cell_text(value: Any) -> str | None:
 
 
 def count(record: Any, *paths: str) -> int | None:
-    """The first recorded token count. `7`, `7.0` and `"7"` are all seven."""
+    """The first recorded token count. `7`, `7.0` and `"7"` are all seven, and `"7,000"` is seven thousand."""
     for path in paths:
         value = dig(record, path)
         if type(value) is int and 0 <= value <= MAX_TOKENS:
@@ -83,10 +85,18 @@ def count(record: Any, *paths: str) -> int | None:
         written = "" if value is None else (cell_text(value) or "?").strip().lower()
         if written in _NOT_RECORDED or value == "":
             continue
-        if not _WHOLE_NUMBER.fullmatch(written):
+        written = re.sub(r"\D", "", written) if _GROUPED.fullmatch(written) else written
+        if not _NUMBER.fullmatch(written) or not float(written).is_integer() or float(written) > MAX_TOKENS:
             raise BadRowError(f"{path} is not a whole number of tokens")
-        return int(written.partition(".")[0])
+        return int(float(written))
     return None
+
+
+def input_count(usage: Record, name: str) -> int:
+    """A usage object's input count, 0 if it is empty. Without one, its cache counts would pass for the prompt."""
+    if (counted := count(usage, name)) is None and any(usage.values()):
+        raise BadRowError(f"no {name} count")
+    return counted or 0
 
 
 def total(*counts: int | None) -> int | None:
