@@ -101,5 +101,11 @@ def test_text_that_is_not_utf_8_is_refused_with_the_cause(cli, text, encoding):
     cli("report", "usage").refused("UTF-8")
 
 
+def test_very_many_columns_are_refused_and_very_many_tags_left_out(cli, ledger):
+    wide = {f"c{number}": 1 for number in range(20_000)}
+    cli("report", ledger(row(**wide))).refused("1,000 different columns")
+    assert cli("report", ledger(row(metadata=wide)), "--json").json["totals"]["sent_tokens"] == 1_000
+
+
 def test_two_columns_for_one_field_are_refused(cli):
     cli("report", write("a.csv", CSV.replace("note", "Cached Tokens"))).refused("two columns")

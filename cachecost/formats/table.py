@@ -21,6 +21,8 @@ from cachecost.records import NATIVE_COLUMNS, LedgerFile
 
 NAME, NATIVE = "table", "native"
 MAX_COLUMNS = 1000
+# The keys inside an object can be ids, of which there is no end.
+MAX_TAGS = 200
 
 # A column, then the keys inside it.
 ColumnPath = tuple[str, ...]
@@ -153,7 +155,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
         if path not in used and may_be_tag(path[-1]) and (len(path) == 1 or (len(path) == 2 and path[0] in TAG_OBJECTS))
     ]
     only = [(_mapped(file, names, column)[0], value) for column, value in file.options.only.items()]
-    return Columns(fields, [path for path in tags if ".".join(path) not in NATIVE_COLUMNS], only)
+    return Columns(fields, [path for path in tags if ".".join(path) not in NATIVE_COLUMNS][:MAX_TAGS], only)
 
 
 def _tidy(fields: dict[str, list[list[ColumnPath]]], file: LedgerFile) -> None:
