@@ -149,7 +149,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
     _tidy(fields, file)
     _require(file, fields, paths)
     used = {path for tries in fields.values() for summed in tries[:1] for path in summed}
-    tags = [
+    tags: list[ColumnPath] = [
         path
         for path in paths
         if path not in used and may_be_tag(path[-1]) and (len(path) == 1 or (len(path) == 2 and path[0] in TAG_OBJECTS))
