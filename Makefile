@@ -21,7 +21,7 @@ lint: $(VENV)/.installed-lint
 format: $(VENV)/.installed-lint
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
-	$(BIN)/sqlfluff fix queries
+	$(BIN)/sqlfluff fix --rules layout queries
 
 # Rewrite the output shown in the README and docs/ from real runs.
 docs: $(VENV)/.installed-test

@@ -1,11 +1,16 @@
 """Numbers as people read them. This is the only place where anything is rounded."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
+from itertools import accumulate, pairwise
+from zoneinfo import ZoneInfo
 
 from cachecost.results.common import GroupKey, Period
 
 UNKNOWN = "-"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+_SHADES = "█▓░"
 
 
 def money(usd: Decimal | float | None, unknown: str = "unpriced") -> str:
@@ -55,6 +60,18 @@ def bar(share: float | None, width: int) -> str:
     """A bar that is `width` cells long at 100%."""
     full, eighths = divmod(round((share or 0) * width * 8), 8)
     return ("█" * full + _EIGHTHS[eighths]).rstrip()
+
+
+def stacked_bar(parts: Sequence[int], whole: int, width: int) -> str:
+    """Read, written and plain tokens end to end, in a bar that is `width` cells long at `whole`."""
+    edges = [0, *(round(tokens * width / whole) for tokens in accumulate(parts))]
+    cells = "".join(mark * (end - start) for mark, (start, end) in zip(_SHADES, pairwise(edges), strict=True))
+    return cells or _SHADES[parts.index(max(parts))]
+
+
+def moment(time: datetime | None, timezone: str, form: str = "%Y-%m-%d %H:%M") -> str:
+    """A time on the report's clock."""
+    return time.astimezone(ZoneInfo(timezone)).strftime(form) if time else UNKNOWN
 
 
 def key_cells(key: GroupKey) -> list[str]:

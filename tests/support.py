@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -90,3 +91,16 @@ def insert_rows(database: sqlite3.Connection, table: str, rows: list[dict]) -> N
         [[each.get(name) for name in names] for each in rows],
     )
     database.commit()
+
+
+def turn(seconds: float, sent: int, read: int, written: int | None = None, **columns) -> dict:
+    """A request of conversation `c`, some seconds after noon. By default it writes all that it did not read."""
+    time = datetime(2026, 9, 20, 12, tzinfo=UTC) + timedelta(seconds=seconds)
+    defaults = {
+        "timestamp": time.isoformat(),
+        "conversation_id": "c",
+        "sent_tokens": sent,
+        "cache_read_tokens": read,
+        "cache_write_tokens": sent - read if written is None else written,
+    }
+    return row(**defaults | columns)

@@ -1,6 +1,7 @@
 """What every analysis first needs to know: the window, what was read, the totals and the caveats."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, TypeVar
 
 import msgspec
@@ -36,6 +37,11 @@ def build(kind: type[T], row: Row, **given: Any) -> T:
 
 def group_key(ledger: Ledger, row: Row) -> GroupKey:
     return dict(zip(ledger.selection.by, row["group_key"], strict=True))
+
+
+def per_month(usd: Decimal, days: float | None) -> Decimal | None:
+    """An amount over some days, at the same pace for 30."""
+    return round(usd * 30 / Decimal(days), 12) if days else None
 
 
 def overview(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Overview:

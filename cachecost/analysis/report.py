@@ -1,7 +1,11 @@
 """What the cache saved."""
 
-from cachecost.analysis.overview import LARGE_TOKENS, build, group_key, overview
-from cachecost.results.report import Day, Group, Large, Report, Totals
+from decimal import Decimal
+
+from cachecost.analysis.misses import books, cause_rows, chain_notices, has_cache_counts
+from cachecost.analysis.overview import LARGE_TOKENS, Overview, build, group_key, overview
+from cachecost.results.common import Notice
+from cachecost.results.report import Day, Group, Large, Lost, Report, Totals
 from cachecost.store.ledger import Ledger
 
 
@@ -17,15 +21,29 @@ def summarize(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Report:
         near_full_share=total["large_near_full_share"],
         **(_percentiles(ledger, large_tokens) if total["large_measured_requests"] else {}),
     )
+    lost, doubts = _lost(ledger, seen) if has_cache_counts(seen) and total["cost_usd"] is not None else (None, [])
     return Report(
-        notices=seen.notices,
+        notices=[*seen.notices, *doubts],
         window=seen.window,
         totals=build(Totals, total),
         large=large,
+        lost=lost,
         groups=[build(Group, row, key=group_key(ledger, row)) for row in seen.groups],
         days=[build(Day, row) for row in seen.days],
         input=seen.input,
     )
+
+
+def _lost(ledger: Ledger, seen: Overview) -> tuple[Lost, list[Notice]]:
+    rows = [row for row in cause_rows(ledger) if row["overall"]]
+    whole = books(seen.total, rows)
+    largest = next((each for each in whole.causes if each.lost_usd), None)
+    lost = Lost(
+        lost_usd=whole.lost_usd or Decimal(0),
+        largest_cause=largest.cause if largest else None,
+        largest_cause_usd=largest.lost_usd if largest else None,
+    )
+    return lost, list(chain_notices(seen, rows)) if any(row["inferred_requests"] for row in rows) else []
 
 
 def _percentiles(ledger: Ledger, large_tokens: int) -> dict[str, float]:

@@ -9,12 +9,15 @@ from typing import Annotated
 import typer
 
 from cachecost import __version__
-from cachecost.cli import measure
+from cachecost.cli import explain, measure
 from cachecost.cli.options import LEDGER_HELP, with_shared_options
 from cachecost.errors import CachecostError
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "report": measure.report,
+    "misses": explain.misses,
+    "conversation": explain.conversation,
+    "whatif": explain.whatif,
     "doctor": measure.doctor,
     "prices": measure.prices,
 }

@@ -27,7 +27,10 @@ class Code:
 
 @dataclass(frozen=True)
 class Table:
-    """`align` has a letter a column: l (left), r (right) or b (a bar). Without `header` it lists facts."""
+    """`align` has a letter a column: l (left), f (left, never folded), r (right) or b (a bar).
+
+    Without `header` it lists facts.
+    """
 
     header: Sequence[str] | None
     rows: Sequence[Sequence[str]]

@@ -44,10 +44,19 @@ class Large(Struct, frozen=True, kw_only=True):
     reuse_p90: float | None = None
 
 
+class Lost(Struct, frozen=True, kw_only=True):
+    """What misses cost, and the cause that cost most."""
+
+    lost_usd: Decimal
+    largest_cause: str | None
+    largest_cause_usd: Decimal | None
+
+
 class Report(Result, frozen=True, kw_only=True):
     window: Period
     totals: Totals
     large: Large
+    lost: Lost | None
     groups: list[Group]
     days: list[Day]
     input: Input

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 DAY_SECONDS = 86_400
@@ -23,6 +23,8 @@ class Workload:
     mean_turns: float = 20
     front_tokens: int = 18_000
     mean_growth_tokens: int = 2_500
+    # The mean size of a first message, where that is a document rather than a turn like any other.
+    opening_tokens: int | None = None
     compact_at_tokens: int = 400_000
     mean_gap_seconds: float = 25
     pause_rate: float = 0
@@ -80,7 +82,7 @@ class _Thread:
     def opening(self, seconds: float, thread: str | None, role: str, front_tokens: int) -> Call:
         load = self.workload
         front = object() if load.moving_front else (load.project, role)
-        sent = front_tokens + 50 + int(self.amount(load.mean_growth_tokens))
+        sent = front_tokens + 50 + int(self.amount(load.opening_tokens or load.mean_growth_tokens))
         return self.added(
             Call(load, seconds, self.conversation, thread, load.model, front, front_tokens, sent, self.output())
         )
@@ -160,7 +162,8 @@ def _aside(thread: _Thread, last: Call, seconds: float) -> float:
     if thread.happens(load.side_call_rate):
         sent = 300 + int(thread.amount(900))
         model = thread.chance.choice([last.model, "claude-haiku-4-5"])
-        thread.added(Call(load, seconds + 3, thread.conversation, None, model, object(), 0, sent, 12))
+        unmarked = replace(load, mark="nowhere")
+        thread.added(Call(unmarked, seconds + 3, thread.conversation, None, model, object(), 0, sent, 12))
     if thread.happens(load.sub_agent_rate):
         call = thread.opening(seconds + 5, f"agent-{len(thread.calls)}", "sub-agent", load.front_tokens // 2)
         for _ in range(thread.chance.randint(2, 6)):

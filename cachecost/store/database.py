@@ -71,13 +71,22 @@ class Database:
         """The result of a query file."""
         return self.fetch(read_query(query), parameters)
 
-    def table(self, query: str, **parameters: object) -> None:
-        """Keep a query's result as a table named after its file."""
-        self.execute(f"create or replace table {Path(query).name} as {read_query(query)}", parameters)
+    def rows_after(self, steps: Mapping[str, str], query: str, /, **parameters: object) -> list[Row]:
+        """The result of a query file, where each step's query stands in for the table of its name."""
+        defined = ", ".join(f"{name} as ({read_query(step)})" for name, step in steps.items())
+        return self.fetch(f"with {defined} from ({read_query(query)})", parameters)
 
-    def view(self, query: str) -> None:
-        """Make a query a view named after its file."""
-        self.execute(f"create or replace view {Path(query).name} as {read_query(query)}")
+    def table(self, query: str, name: str | None = None, /, **parameters: object) -> None:
+        """Keep a query's result as a table, by default named after its file."""
+        self.execute(f"create or replace table {name or Path(query).name} as {read_query(query)}", parameters)
+
+    def append(self, query: str, table: str, /, **parameters: object) -> None:
+        """Add a query's result to a table."""
+        self.execute(f"insert into {table} {read_query(query)}", parameters)
+
+    def view(self, query: str, name: str | None = None) -> None:
+        """Make a query a view, by default named after its file."""
+        self.execute(f"create or replace view {name or Path(query).name} as {read_query(query)}")
 
     def load(self, table: str, columns: Mapping[str, str], rows: list[Row]) -> None:
         """Make a table of Python rows. One JSON parameter is much faster than a parameter for each value."""

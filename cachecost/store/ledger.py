@@ -7,6 +7,7 @@ from cachecost.catalog.lookup import Catalog
 from cachecost.formats.files.streams import numbered_lines
 from cachecost.records import StagedFile
 from cachecost.results.common import RejectedRow
+from cachecost.store.chains import chain, find_roots
 from cachecost.store.database import Database, Row
 from cachecost.store.pricing import load_rates, price_key
 from cachecost.store.selection import Selection, needs_tags, select
@@ -29,6 +30,7 @@ class Ledger:
         demo: bool = False,
     ) -> None:
         self.database, self.files, self.catalog, self.demo = database, files, catalog, demo
+        self._chained = self._named = False
         self._stage()
         self._price()
         self.select(selection)
@@ -54,7 +56,10 @@ class Ledger:
 
             create view staged_rows as from stored_rows where copies > 0""")
         database.table("staging/repeated_ids")
-        database.table("staging/requests")
+        database.table("staging/requests", "stored_requests")
+        if any(each.format == "litellm" for each in read):
+            database.rows("staging/lone_sessions")
+        database.execute("create view requests as select rowid as row_id, * from stored_requests")
 
     def _price(self) -> None:
         keys = {row["price_key"]: price_key(row) for row in self.database.rows("staging/price_keys")}
@@ -67,6 +72,23 @@ class Ledger:
         self.selection = selection
         tags = self.tags if needs_tags([*selection.by, *selection.where]) else []
         select(self.database, selection, tags, "priced_requests")
+
+    def chain(self) -> None:
+        """Define `explained_requests`: all of `labelled_requests`, each with its repaid tokens and their cause."""
+        if not self._chained:
+            chain(self.database)
+            self.database.view("models/explained_requests")
+            self.database.define("pattern_sum")
+            self.database.view("misses/pattern_limits")
+            self._chained = True
+
+    def name_chains(self) -> None:
+        """Define `conversation_requests`, in which inferred chains have names as well."""
+        if not self._named:
+            self.chain()
+            find_roots(self.database)
+            self.database.view("models/conversation_requests")
+            self._named = True
 
     def gather(self, query: str, **parameters: object) -> None:
         """Run a query over the requests, and keep the result as a table named after its file."""

@@ -39,9 +39,14 @@ def price_key(row: Row) -> PriceKey:
     return PriceKey(*(row[field.name] for field in fields(PriceKey)))
 
 
+def today() -> datetime:
+    """The moment whose prices hold for requests with no time."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
 def load_rates(database: Database, catalog: Catalog, keys: dict[int, PriceKey], table: str = "rates") -> None:
     """Make the table. Each distinct name is resolved once, however many requests bear it."""
-    now = datetime.now(UTC).replace(tzinfo=None)
+    now = today()
     rows = []
     for number, key in keys.items():
         if model := catalog.resolve(key.model, key.provider):

@@ -69,7 +69,8 @@ def select(database: Database, selection: Selection, tags: list[str], requests: 
             *,
             [{", ".join(field_sql(name, tags) for name in selection.by)}]::varchar[] as group_key,
             coalesce({in_window or "true"}, false) as in_window,
-            {filters or "true"} as matches_filters
+            {filters or "true"} as matches_filters,
+            in_window and matches_filters as selected
         from (select *, {local}::date as day from {requests});
 
-        create or replace view selected_requests as from labelled_requests where in_window and matches_filters""")
+        create or replace view selected_requests as from labelled_requests where selected""")

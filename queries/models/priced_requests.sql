@@ -38,6 +38,12 @@ split_requests as (
         if(writes_assumed, sent_tokens - read_tokens, coalesce(cache_write_tokens, 0)) as written_tokens,
         coalesce(cache_write_long_tokens, if(writes_long_by_default, written_tokens, 0)) as long_tokens,
         sent_tokens - read_tokens - written_tokens as plain_tokens,
+        -- The lifetime of the prompt's end. Short-lived entries come after long-lived ones.
+        case
+            when written_tokens > long_tokens then short_seconds
+            when long_tokens > 0 then coalesce(long_seconds, short_seconds)
+        end as entry_seconds,
+        hash(coalesce(resolved_model, model)) as model_key,
         -- A ping's reads are no reuse, and without a cache nobody would send it.
         cache_read_tokens is not null and (request_kind is distinct from 'keep_alive') as measured
     from rated_requests

@@ -14,8 +14,11 @@ select
     min(timestamp) as first_time,
     max(timestamp) as last_time,
     count(*) filter (in_window) as rows_in_window,
-    count(*) filter (in_window and matches_filters) as selected_rows,
-    min(timestamp) filter (in_window and matches_filters) as first_selected_time,
-    max(timestamp) filter (in_window and matches_filters) as last_selected_time
+    count(*) filter (selected) as selected_rows,
+    count(*) filter (
+        selected and conversation_id is null and previous_request_id is null and request_kind is null
+    ) as anonymous_rows,
+    min(timestamp) filter (selected) as first_selected_time,
+    max(timestamp) filter (selected) as last_selected_time
 from labelled_requests
 group by source

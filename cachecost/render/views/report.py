@@ -6,7 +6,7 @@ from cachecost.amounts import bar, counted, key_cells, money, number, percent, p
 from cachecost.render.data import plain
 from cachecost.render.document import Block, Heading, Paragraph, Table, View
 from cachecost.results.common import Input, Period
-from cachecost.results.report import Day, Group, Large, Report, Totals
+from cachecost.results.report import Day, Group, Large, Lost, Report, Totals
 
 NOT_RECORDED = "not recorded"
 LIST_PRICES = "Dollars are list prices for the tokens sent; output tokens are left out."
@@ -19,6 +19,7 @@ def view(report: Report) -> View:
         title(report.window, report.input),
         measured(report.totals),
         *saving(report.totals),
+        *lost(report.lost),
         *_unmeasured(report),
         *large_requests(report.large),
         *groups(report.groups),
@@ -61,6 +62,14 @@ def saving(totals: Totals) -> Iterator[Paragraph]:
             )
             yield Paragraph(f"With the cache: {times}{money(saved)} not spent.", "good")
     yield from unpriced(totals.unpriced_requests)
+
+
+def lost(loss: Lost | None) -> Iterator[Paragraph]:
+    if loss and loss.largest_cause:
+        largest = f"{loss.largest_cause} {money(loss.largest_cause_usd)}"
+        yield Paragraph(f"Lost to misses: {money(loss.lost_usd)}, led by {largest}. See `cachecost misses`.")
+    elif loss:
+        yield Paragraph("Lost to misses: nothing.")
 
 
 def _unmeasured(report: Report) -> Iterator[Paragraph]:

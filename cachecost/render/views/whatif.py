@@ -1,0 +1,42 @@
+"""`whatif` as a document."""
+
+from cachecost.amounts import money
+from cachecost.render.data import plain
+from cachecost.render.document import Block, Paragraph, Table, View
+from cachecost.render.views.report import LIST_PRICES, title, unpriced
+from cachecost.results.whatif import WhatIf
+
+
+def view(result: WhatIf) -> View:
+    bills = [
+        ("what they cost", money(result.actual_usd)),
+        ("replayed with nothing changed", money(result.replayed_usd)),
+    ]
+    blocks: list[Block] = [
+        title(result.window, result.input),
+        Table(None, bills, "lr"),
+        *unpriced(result.unpriced_requests),
+        scenarios(result),
+        *(Paragraph(f"No {each.name} replay. {each.reason}") for each in result.declined),
+        Paragraph("~ marks an estimate. " * any(each.estimate for each in result.scenarios) + LIST_PRICES, "quiet"),
+        Paragraph(best_change(result), "good"),
+    ]
+    return View(blocks, plain(result.scenarios))
+
+
+def scenarios(result: WhatIf) -> Table:
+    rows = [
+        (each.name, money(each.cost_usd), "~" * each.estimate + money(each.saved_usd), each.description)
+        for each in result.scenarios
+    ]
+    return Table(("scenario", "cost", "saves", ""), rows, "lrrl")
+
+
+def best_change(result: WhatIf) -> str:
+    """The one change that saves most, as a sentence."""
+    best = next((each for each in result.scenarios if each.name == result.best), None)
+    if best is None:
+        return "None of these changes would have saved anything."
+    monthly = best.saved_usd_per_month
+    amount = money(best.saved_usd) if monthly is None else f"{money(monthly)} a month"
+    return f"Best change: {best.name}, which saves {'about ' * best.estimate}{amount}. {best.description}"

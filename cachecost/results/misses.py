@@ -1,0 +1,87 @@
+"""The result of `misses`."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from msgspec import Struct
+
+from cachecost.results.common import GroupKey, Input, Period, Result
+
+CAUSES = ("tail", "compaction", "model_switch", "expired", "concurrent", "not_cached", "prefix_changed", "unknown")
+PATTERNS = (
+    "pinned_read",
+    "frozen_breakpoint",
+    "lifetime_downgrade",
+    "caching_off",
+    "written_never_read",
+    "routing_scatter",
+)
+
+
+class Cause(Struct, frozen=True, kw_only=True):
+    """`cost_share` is the loss as a share of the cost. Only a cause that costs real money has a `remedy`."""
+
+    cause: str
+    kind: str
+    requests: int
+    repaid_tokens: int
+    lost_usd: Decimal | None
+    cost_share: float | None
+    remedy: str | None = None
+
+
+class Books(Struct, frozen=True, kw_only=True):
+    """cost = floor + lost, and lost is the sum of the causes."""
+
+    cost_usd: Decimal | None
+    floor_usd: Decimal | None
+    lost_usd: Decimal | None
+    causes: list[Cause]
+
+
+class GroupBooks(Books, frozen=True, kw_only=True):
+    key: GroupKey
+
+
+class Miss(Struct, frozen=True, kw_only=True):
+    """`evidence` is "reported" or "inferred". `block` is known only for ledgers with request bodies."""
+
+    request_id: str | None
+    conversation_id: str | None
+    thread_id: str | None
+    timestamp: datetime | None
+    model: str
+    cause: str
+    evidence: str
+    chain_inferred: bool
+    gap_seconds: float | None
+    lifetime_seconds: int | None
+    diagnosis: str | None
+    sent_tokens: int
+    cache_read_tokens: int
+    reusable_tokens: int
+    repaid_tokens: int
+    lost_usd: Decimal | None
+    block: str | None = None
+
+
+class Pattern(Struct, frozen=True, kw_only=True):
+    pattern: str
+    segment: GroupKey
+    first_seen: datetime | None
+    requests: int
+    lost_usd: Decimal | None
+    meaning: str
+
+
+class Misses(Result, frozen=True, kw_only=True):
+    window: Period
+    cost_usd: Decimal | None
+    floor_usd: Decimal | None
+    lost_usd: Decimal | None
+    unpriced_requests: int
+    causes: list[Cause]
+    misses: list[Miss]
+    patterns: list[Pattern]
+    groups: list[GroupBooks]
+    input: Input

@@ -1,0 +1,46 @@
+"""Finding each request's predecessor: the steps in `queries/chains/`, surest evidence first."""
+
+from cachecost.store.database import Database
+
+# Exact counts; then a cache that rounds a little; then one that rounds to blocks of up to 2,304 tokens.
+_READ_STEPS = (1, 128, 1152)
+
+
+def chain(database: Database) -> None:
+    """Define `turns`, `links` and `repayments` over all requests, whatever the window."""
+    database.define("is_side_call", "needed_sibling", "gap_seconds")
+    database.table("chains/turns")
+    database.table("chains/scopes")
+    database.table("chains/named_links", "found_links")
+    database.view("chains/links")
+    database.view("chains/unlinked")
+    (left,) = database.rows("chains/left_to_link")
+    for step in _READ_STEPS if left["readers"] else ():
+        database.append("chains/read_links", "found_links", step=step)
+    if left["in_conversations"]:
+        database.append("chains/grown_links", "found_links")
+        database.append("chains/resumed_links", "found_links")
+    if left["anonymous"]:
+        _infer(database)
+    database.table("chains/repayments")
+
+
+def _infer(database: Database) -> None:
+    """Link the misses among requests that have no conversation id."""
+    database.table("chains/run_ends")
+    database.view("chains/trial_questions", "questions")
+    database.table("chains/guesses")
+    database.table("chains/trusted_guesses")
+    database.view("chains/trusted_questions", "questions")
+    database.table("chains/guesses")
+    database.append("chains/guessed_links", "found_links")
+    database.append("chains/front_links", "found_links")
+
+
+def find_roots(database: Database) -> None:
+    """Define `roots`: for each request with no conversation id, the first request of its chain."""
+    database.table("chains/roots")
+    moved = True
+    while moved:
+        database.table("chains/nearer_roots", "roots")
+        moved = bool(database.fetch("from roots where moved limit 1"))

@@ -1,0 +1,16 @@
+-- One row per request with no conversation id that missed its predecessor: its best guess. An end that
+-- fits another request better is a worse guess.
+with rivals as (
+    select
+        *,
+        distance + if(distance > min(distance) over (partition by previous), 3, 0) + if(proven, 0, 1) as handicap
+    from guesses
+)
+
+select
+    row_id,
+    struct_extract_at(previous, 1) as previous_row,
+    struct_extract_at(previous, 2) as previous_sent,
+    if(doubtful, 'crowd', 'counts') as basis
+from rivals
+qualify row_number() over (partition by row_id order by handicap, reach, proven) = 1

@@ -1,0 +1,72 @@
+-- One row per row of `questions` that has an answer: the end of a run that its request most likely goes on
+-- from. That is a recent one, a little shorter. `direction` -1 looks forward in time, where any is chance.
+with kinds as (
+    select distinct
+        direction,
+        reach = 'switch' as any_model
+    from questions
+),
+
+ends as (
+    select
+        row_id,
+        model_key,
+        sent,
+        reply,
+        moment * direction as directed_moment,
+        hash(scope, direction, if(any_model, 0, model_key), any_model, not begins, sent // band_tokens) as band_key,
+        row_number() over (partition by band_key order by directed_moment, sent, id_hash) as end_number
+    from run_ends
+    cross join kinds
+    where ends
+),
+
+probes as (
+    select
+        *,
+        hash(
+            scope, direction, if(reach = 'switch', 0, model_key), reach = 'switch', proven,
+            sent // band_tokens - bands_down
+        ) as band_key,
+        moment * direction - if(reach = 'far', alive_microseconds, 0) as latest_moment
+    from questions
+    cross join unnest([0, 1]) as bands (bands_down)
+),
+
+reached as (
+    select
+        probes.*,
+        ends.end_number - unnest(range(3)) as end_number
+    from probes
+    asof inner join ends on probes.band_key = ends.band_key and probes.latest_moment > ends.directed_moment
+),
+
+candidates as (
+    select
+        reached.*,
+        ends.row_id as previous_row,
+        ends.sent as previous_sent,
+        reached.moment * reached.direction - ends.directed_moment as gap_microseconds,
+        -- Minus the log-likelihood, roughly: gaps and growth both have long tails.
+        ln(gap_microseconds + 5e6) + 3 * ln(reached.sent - ends.sent + reached.usual_growth)
+        + if(reached.sent < ends.sent + ends.reply, 3, 0) as distance
+    from reached
+    inner join ends on reached.band_key = ends.band_key and reached.end_number = ends.end_number
+    where
+        reached.sent > ends.sent
+        and distance <= reached.worst_distance
+        and (reached.reach = 'switch') = (reached.model_key != ends.model_key)
+        and gap_microseconds <= if(reached.reach = 'far', 86400000000, reached.alive_microseconds)
+)
+
+select
+    row_id,
+    direction,
+    reach,
+    proven,
+    doubtful,
+    min(distance) as distance,
+    min(gap_microseconds) as gap_microseconds,
+    arg_min((previous_row, previous_sent), (candidates.distance, previous_sent)) as previous
+from candidates
+group by all

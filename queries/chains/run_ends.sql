@@ -1,0 +1,62 @@
+-- With no conversation ids, hits join requests into runs. One row per request that begins or ends a run.
+-- A request that does both is a one-shot, or a miss that no hit followed.
+with flagged as (
+    select
+        *,
+        row_id not in (select links.row_id from links) as begins,
+        row_id not in (select links.previous_row from links) as ends
+    from turns
+    where anonymous and seen is not null
+),
+
+growth as (
+    select
+        turns.scope,
+        quantile_disc(turns.sent - found_links.previous_sent, [0.5, 0.97]) as tokens
+    from found_links
+    inner join turns on found_links.row_id = turns.row_id
+    where turns.anonymous
+    group by turns.scope
+    having count(*) >= 20
+),
+
+balances as (
+    select
+        *,
+        sum(begins::integer - ends::integer) over (partition by scope order by sent) as open_runs
+    from flagged
+    where begins or ends
+),
+
+-- Up to some size more runs begin than end, because conversations open there.
+openings as (
+    select
+        scope,
+        min(sent) as largest_opening
+    from (
+        select *
+        from balances
+        qualify open_runs > 0 and open_runs >= 0.85 * max(open_runs) over (partition by scope)
+    ) as near_peak
+    group by scope
+)
+
+select
+    balances.* exclude (open_runs),
+    coalesce(balances.sent > openings.largest_opening, false) as past_openings,
+    greatest(coalesce(growth.tokens[1], 2000), 50) as usual_growth,
+    greatest(coalesce(growth.tokens[2], 8192), 1024) as band_tokens,
+    coalesce(balances.entry_seconds, 300)::bigint * 1000000 as alive_microseconds,
+    -- A few thousand are enough for `trusted_guesses`.
+    hash(balances.id_hash, balances.moment, balances.sent)
+    % (1 + count(*) over (partition by balances.scope) // 8000) = 0 as sampled,
+    -- Sizes near the openings are judged apart, in steps of a fifth.
+    if(
+        balances.sent > openings.largest_opening + band_tokens,
+        0,
+        floor(4 * log2(balances.sent)) + past_openings::integer / 2
+    )
+        as size_class
+from balances
+left join openings on balances.scope = openings.scope
+left join growth on balances.scope = growth.scope

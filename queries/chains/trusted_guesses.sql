@@ -1,0 +1,77 @@
+-- One row per kind of guess that beats chance. A request cannot continue a later one, so the guesses that
+-- look forward in time show how well chance alone does.
+with contests as (
+    select
+        row_id,
+        reach,
+        proven,
+        coalesce(min(distance) filter (direction = 1), 1e9) as earlier,
+        coalesce(min(distance) filter (direction = -1), 1e9) as later,
+        bool_or(direction = -1 and gap_microseconds < 3600000000) as crowded
+    from guesses
+    group by all
+),
+
+scores as (
+    select
+        questions.scope,
+        questions.size_class,
+        questions.ends,
+        questions.reach,
+        questions.proven,
+        count(*) as requests,
+        count(*) filter (contests.earlier < contests.later) as wins,
+        count(*) filter (contests.later < contests.earlier) as losses,
+        bool_and(questions.past_openings) as past_openings,
+        list_sort(list(coalesce(contests.earlier, 1e9))) as distances,
+        list_sort(list(coalesce(contests.later, 1e9))) as chance_distances,
+        count(*) filter (contests.crowded) as crowded_requests
+    from questions
+    left join contests using (row_id, reach, proven)
+    where questions.direction = 1
+    group by all
+),
+
+judged as (
+    select
+        *,
+        -- How many are real: the excess over chance, taken at a distance where chance matches at most half.
+        chance_distances[requests // 2 + 1] as yardstick,
+        len(list_filter(distances, lambda distance: distance < yardstick)) as matched,
+        len(list_filter(chance_distances, lambda distance: distance < yardstick)) as chance_matched,
+        round(requests * (matched - chance_matched) / (requests - chance_matched))::bigint as real_guesses,
+        wins > 0 and wins >= 2 * losses as likely,
+        wins > 0 and wins >= 1.15 * losses and wins - losses >= 2.8 * sqrt(wins + losses) as convincing,
+        -- Long prompts that hits lead up to or on from belong to conversations, unless one-shots abound.
+        past_openings and (proven or not ends) as expected,
+        requests <= 0.5 * sum(requests) over (partition by scope, size_class, reach, proven) as minority,
+        -- Where nothing is ever hit, sizes that climb are the only sign, and they count at all sizes.
+        sum(wins) over same_kind as all_wins,
+        sum(losses) over same_kind as all_losses,
+        ends and not proven and all_wins >= 1.15 * all_losses
+        and all_wins - all_losses >= 2.8 * sqrt(greatest(all_wins + all_losses, 1)) as climbing
+    from scores
+    window same_kind as (partition by scope, ends, reach, proven)
+)
+
+select
+    scope,
+    size_class,
+    ends,
+    reach,
+    proven,
+    -- Among openings, take only as many of the best guesses as chance cannot explain.
+    if(size_class = 0 or all_climbing, 1e9, distances[greatest(real_guesses, 1)]) as worst_distance,
+    reach != 'far' and not if(climbing, all_wins >= 2 * all_losses, likely) as doubtful
+from (
+    select
+        *,
+        bool_or(climbing and reach = 'near') over (partition by scope, ends, proven) as all_climbing
+    from judged
+) as kinds
+where
+    convincing
+    or all_climbing
+    or (expected and (likely or (size_class > 0 and real_guesses * 3 >= matched and matched >= 10)))
+    -- In a crowd every request has a match both ways, and the test above can show nothing.
+    or (size_class = 0 and proven and reach = 'far' and crowded_requests * 2 >= requests and (minority or not ends))

@@ -1,0 +1,51 @@
+-- One row per request that can have a predecessor, beside the request just before it in its scope. A scope
+-- is a thread of a conversation or, with no conversation id, all of a project's traffic. `settled` marks
+-- the usual case, in which the request just before is the predecessor. Later steps handle only the rest.
+with facts as (
+    select
+        row_id,
+        conversation_id is null as anonymous,
+        hash(conversation_id, thread_id, if(anonymous, project, null)) as scope,
+        model_key,
+        -- Rows with no time keep the order of their file.
+        coalesce(epoch_us(timestamp), (1::bigint << 62) + (hash(source) % 1000000)::bigint * 4000000000 + line)
+            as moment,
+        -- A fork's copy of a request bears the time of the fork.
+        if(request_kind = 'replayed', null, epoch_us(timestamp)) as clock,
+        sent_tokens as sent,
+        cache_read_tokens as seen,
+        -- Some clients log a write count of 0 for caches that write by themselves.
+        case
+            when cache_write_tokens > 0 then read_tokens + cache_write_tokens
+            when cache_write_tokens = 0 and short_seconds > 0 and (read_tokens = 0 or not writes_unasked)
+                then read_tokens
+        end as cached,
+        coalesce(output_tokens, 0) as reply,
+        if(cached is null, greatest(block_tokens, 1024), block_tokens)::integer as rounding,
+        entry_seconds,
+        if(request_id is null, null, hash(request_id)) as id_hash,
+        if(previous_request_id is null, null, hash(previous_request_id)) as pointer,
+        coalesce(compacted, false) as compacted
+    from priced_requests
+    where request_kind is null or request_kind not in ('side', 'bucket')
+)
+
+select
+    *,
+    row_number() over in_order as place,
+    lag(row_id) over in_order as before_row,
+    lag(sent) over in_order as before_sent,
+    clock - lag(clock) over in_order as before_microseconds,
+    coalesce(
+        seen > 0 and model_key = lag(model_key) over in_order and (
+            seen = lag(cached) over in_order
+            or (rounding > 0 and seen - before_sent between -rounding and lag(reply) over in_order)
+        ),
+        false
+    ) as reads_before,
+    coalesce(
+        pointer = lag(id_hash) over in_order,
+        before_row is not null and not anonymous and (reads_before or seen is null)
+    ) as settled
+from facts
+window in_order as (partition by scope order by moment, sent, seen, id_hash)

@@ -1,0 +1,14 @@
+-- One row per group and cause among the selected requests. Every column adds up across rows.
+select
+    group_key,
+    cause,
+    kind,
+    count(*) as requests,
+    sum(repaid_tokens) as repaid_tokens,
+    sum(lost_usd) as lost_usd,
+    count(*) filter (basis != 'conversation') as inferred_requests,
+    count(*) filter (basis = 'crowd') as crowded_requests,
+    count(*) filter (gap_seconds <= long_seconds and lifetime_seconds < long_seconds) as within_long_requests
+from explained_requests
+where selected and cause is not null
+group by all

@@ -1,0 +1,76 @@
+-- One row per request, with what it paid for again and why. This is the only definition of a miss.
+with evidence as (
+    select
+        labelled_requests.*,
+        repayments.* exclude (row_id, repaid_tokens, reusable_tokens),
+        coalesce(repayments.repaid_tokens, 0) as repaid_tokens,
+        coalesce(repayments.reusable_tokens, read_tokens) as reusable_tokens,
+        case
+            when short_seconds is null then null
+            -- Where a ledger does not say how long its writes last, a late hit does.
+            when cache_write_long_tokens is null and slowest_hit_seconds > short_seconds * 1.2 and not writes_unasked
+                then coalesce(long_seconds, short_seconds)
+            else coalesce(written_seconds, if(writes_long_by_default, long_seconds, short_seconds))
+        end as lifetime_seconds,
+        coalesce(cache_diagnosis like '%\_changed' escape '\', false) as change_reported,
+        coalesce(compacted or cache_diagnosis = 'context_compacted', false) as compaction_reported
+    from labelled_requests
+    left join repayments on labelled_requests.row_id = repayments.row_id
+),
+
+judged as (
+    select
+        *,
+        case
+            when repaid_tokens = 0 then null
+            when
+                repaid_tokens < greatest(coalesce(minimum_tokens, 1024), block_tokens)
+                or repaid_tokens * 20 <= reusable_tokens
+                then 'tail'
+            when compaction_reported or sent_tokens < previous_sent * 0.7 then 'compaction'
+            when switched or cache_diagnosis = 'model_changed' then 'model_switch'
+            when gap_seconds > lifetime_seconds then 'expired'
+            when basis = 'crowd' and not change_reported then 'unknown'
+            -- An entry that was never written would not have been readable later either.
+            when
+                previous_cached <= read_tokens + 128 and not (writes_unasked and ever_read and previous_cached = 0)
+                then 'not_cached'
+            when change_reported then 'prefix_changed'
+            -- An entry can be read once its response has begun. Quicker hits show that it had.
+            when gap_seconds <= 2.5 and gap_seconds < coalesce(quickest_hit_seconds, 3) then 'concurrent'
+            when gap_seconds <= lifetime_seconds and (previous_cached > 0 or ever_read or writes_unasked)
+                then 'prefix_changed'
+            else 'unknown'
+        end as cause
+    from evidence
+)
+
+select
+    *,
+    case
+        when cause in ('tail', 'compaction', 'model_switch') then 'expected'
+        when cause = 'expired' then 'idle'
+        when cause = 'unknown' then 'unexplained'
+        when cause is not null then 'defect'
+    end as kind,
+    case
+        when cause = 'compaction' then compaction_reported
+        when cause = 'model_switch' then coalesce(cache_diagnosis = 'model_changed', false)
+        else cause = 'prefix_changed' and change_reported
+    end as reported,
+    -- Division gives a float, so each request's loss is rounded to a trillionth of a dollar. The floor is the
+    -- cost less that loss, so the books balance exactly.
+    case
+        when input_rate is null then null
+        when repaid_tokens = 0 then 0
+        else (
+            repaid_tokens * (
+                (
+                    plain_tokens * input_rate::double + (written_tokens - long_tokens) * write_short_rate::double
+                    + long_tokens * write_long_rate::double
+                ) / (sent_tokens - read_tokens
+                ) - read_rate::double
+            ) / 1e6
+        )::decimal(18, 12)
+    end as lost_usd
+from judged

@@ -1,0 +1,3 @@
+-- The rates of the model that a replay sends its traffic to.
+select *
+from new_rates

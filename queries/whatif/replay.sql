@@ -1,0 +1,44 @@
+-- One row per request of `changed`, with the counts that it would have had with entries of `new_seconds`.
+-- What was observed stands, unless the new lifetime turns the fate of the entry or of the shared front.
+with fates as (
+    select
+        *,
+        coalesce(new_seconds < coalesce(old_seconds, 1e9), false) as shorter,
+        coalesce(new_seconds > old_seconds, false) as longer,
+        coalesce(front_age_seconds <= new_seconds, false) as front_alive,
+        case
+            when cache_read_tokens is null or sent_tokens < new_minimum_tokens then 0
+            when hit and shorter and entry_age_seconds > new_seconds
+                then if(front_alive, least(front_tokens, cache_read_tokens) * front_hit_share, 0)
+            when hit then cache_read_tokens
+            when shorter and front_age_seconds > new_seconds then 0
+            when longer and front_alive and front_age_seconds > old_seconds
+                then greatest(cache_read_tokens, front_tokens * front_hit_share)
+            else cache_read_tokens
+        end as surely_read,
+        round(
+            if(
+                expired and longer and entry_age_seconds <= new_seconds and sent_tokens >= new_minimum_tokens,
+                surely_read + greatest(readable_tokens - surely_read, 0) * hit_share,
+                surely_read
+            )
+        )::bigint as new_read,
+        case
+            when cache_read_tokens is null or sent_tokens < new_minimum_tokens then 0
+            when new_seconds is null then cache_write_tokens
+            else greatest(coalesce(cached, sent_tokens) - new_read, 0)
+        end as new_written
+    from changed
+)
+
+select
+    * replace (
+        new_read as cache_read_tokens,
+        new_written as cache_write_tokens,
+        case
+            when goes_long then new_written
+            when new_seconds is null then least(cache_write_long_tokens, new_written)
+            else 0
+        end as cache_write_long_tokens
+    )
+from fates
