@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec import field
 from msgspec.structs import asdict, replace
 
+from cachecost.gate_config import Gate
 from cachecost.records import ReadOptions
 
 DEFAULT_FILE = Path("cachecost.yaml")
@@ -23,6 +25,7 @@ class Config(ReadOptions, frozen=True, kw_only=True):
     ledgers: list[str | LedgerEntry] | str = []
     prices: str | None = None
     timezone: str | None = None
+    check: Gate = field(default_factory=Gate)
 
     def entries(self) -> list[LedgerEntry]:
         """The ledgers, each with its reading options."""
@@ -46,6 +49,7 @@ def read_config(path: Path | None) -> Config:
         config,
         ledgers=[replace(entry, path=located(entry.path)) for entry in config.entries()],
         prices=config.prices and located(config.prices),
+        check=replace(config.check, baseline=config.check.baseline and located(config.check.baseline)),
     )
 
 

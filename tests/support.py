@@ -104,3 +104,10 @@ def turn(seconds: float, sent: int, read: int, written: int | None = None, **col
         "cache_write_tokens": sent - read if written is None else written,
     }
     return row(**defaults | columns)
+
+
+def script(breaks: Iterable[int] = (), first_read: int = 0, **columns) -> list[dict]:
+    """A dozen turns from 20,000 tokens up in steps of 1,000, written for 1h. A break reads nothing."""
+    reads = [first_read, *(0 if index in breaks else 19_000 + 1_000 * index for index in range(1, 12))]
+    turns = [turn(20 * index, 20_000 + 1_000 * index, read) for index, read in enumerate(reads)]
+    return [each | {"cache_write_long_tokens": each["cache_write_tokens"]} | columns for each in turns]

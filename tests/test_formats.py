@@ -8,7 +8,7 @@ import pytest
 from support import FIXTURES, usd
 from vendor_support import copied_sample
 
-FOLDERS = sorted(path for path in FIXTURES.iterdir() if path.is_dir())
+FOLDERS = sorted(path.parent for path in FIXTURES.glob("*/sample"))
 COUNTS = ("requests", "sent_tokens", "cache_read_tokens", "cache_write_tokens", "unpriced_requests")
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cachecost import __version__
-from cachecost.cli import explain, measure
+from cachecost.cli import explain, gate, measure
 from cachecost.cli.options import LEDGER_HELP, with_shared_options
 from cachecost.errors import CachecostError
 
@@ -18,6 +18,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "misses": explain.misses,
     "conversation": explain.conversation,
     "whatif": explain.whatif,
+    "check": gate.check,
+    "compare": gate.compare,
     "doctor": measure.doctor,
     "prices": measure.prices,
 }
@@ -74,7 +76,7 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    from cachecost.render.safe_text import printable_lines
+    from cachecost.cli.printing import say
 
-    print(f"error: {printable_lines(message)}", file=sys.stderr)
+    say(f"error: {message}")
     sys.exit(2)

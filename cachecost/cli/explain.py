@@ -18,7 +18,8 @@ def misses(
 
     Example: cachecost misses --days 14 --by project
     """
-    from cachecost.cli.session import emit, opened, query_of
+    from cachecost.cli.printing import emit
+    from cachecost.cli.session import opened, query_of
 
     with opened(query_of(ledgers, by)) as ledger:
         from cachecost.analysis.misses import explain
@@ -40,7 +41,8 @@ def conversation(
 
     Example: cachecost conversation 3f2a usage.jsonl
     """
-    from cachecost.cli.session import emit, opened, query_of
+    from cachecost.cli.printing import emit
+    from cachecost.cli.session import opened, query_of
 
     paths = list(ledgers.paths or [])
     if name is None and (name := next((each for each in paths if not _names_ledger(each)), None)):
@@ -75,7 +77,8 @@ def whatif(
 
     Example: cachecost whatif --days 14 --wrap-up 150k
     """
-    from cachecost.cli.session import emit, opened, query_of
+    from cachecost.cli.printing import emit
+    from cachecost.cli.session import opened, query_of
 
     with opened(query_of(ledgers)) as ledger:
         from cachecost.analysis.whatif import replay

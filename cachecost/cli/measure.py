@@ -17,7 +17,8 @@ def report(
 
     Example: cachecost report --days 14
     """
-    from cachecost.cli.session import emit, opened, query_of
+    from cachecost.cli.printing import emit
+    from cachecost.cli.session import opened, query_of
 
     with opened(query_of(ledgers, by or ["model"])) as ledger:
         from cachecost.analysis.report import summarize
@@ -36,7 +37,8 @@ def doctor(
 
     Example: cachecost doctor usage.csv
     """
-    from cachecost.cli.session import emit, opened, query_of
+    from cachecost.cli.printing import emit
+    from cachecost.cli.session import opened, query_of
 
     with opened(query_of(ledgers)) as ledger:
         from cachecost.analysis.doctor import examine
@@ -58,7 +60,8 @@ def prices(
     """
     from cachecost.analysis.prices import describe_prices
     from cachecost.catalog.lookup import Catalog
-    from cachecost.cli.session import emit, query_of
+    from cachecost.cli.printing import emit
+    from cachecost.cli.session import query_of
     from cachecost.render.views.prices import view
 
     price_file = query_of(Ledgers(prices=settings.prices, config=settings.config)).price_file

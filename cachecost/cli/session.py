@@ -1,19 +1,15 @@
 """What commands do before and after their analysis: open the ledgers, and print the result."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from cachecost.cli.allocator import keep_freed_memory
-from cachecost.cli.options import Format, Ledgers, Output
+from cachecost.cli.options import Ledgers
 from cachecost.config import read_config
 from cachecost.errors import CachecostError
 from cachecost.records import ReadOptions
-from cachecost.render.document import View
-from cachecost.render.safe_text import printable_lines
-from cachecost.results.common import Result
 from cachecost.store.opening import Query, open_ledger
 
 if TYPE_CHECKING:
@@ -38,6 +34,7 @@ def query_of(ledgers: Ledgers, by: Sequence[str] | None = None) -> Query:
     return Query(
         paths=ledgers.paths or [],
         config=read_config(ledgers.config),
+        config_file=ledgers.config,
         reading=reading,
         prices=ledgers.prices,
         days=ledgers.days,
@@ -81,26 +78,3 @@ def opened(query: Query) -> Iterator["Ledger"]:
 
             ledger = stack.enter_context(open_ledger(query, show, may_spawn=True))
         yield ledger
-
-
-def emit(result: Result, view: View, output: Output) -> None:
-    """The result on stdout, and its notices on stderr."""
-    if output.chosen is Format.TERMINAL:
-        from cachecost.render.terminal import to_terminal
-
-        text = to_terminal(view.blocks)
-    elif output.chosen is Format.MARKDOWN:
-        from cachecost.render.markdown import to_markdown
-
-        text = to_markdown(view.blocks, result.notices)
-    else:
-        from cachecost.render.data import to_csv, to_json
-
-        text = to_json(result) if output.chosen is Format.JSON else to_csv(view.records)
-    try:
-        print(text, end="", flush=True)
-    except BrokenPipeError:
-        # The reader has seen enough, as with `| head`. The exit code stays that of the result.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    for notice in result.notices:
-        print(f"note: {printable_lines(notice.message)}", file=sys.stderr)

@@ -90,6 +90,12 @@ class Ledger:
             self.database.view("models/conversation_requests")
             self._named = True
 
+    def judge(self) -> None:
+        """Define `judged_requests`, for the gate."""
+        self.name_chains()
+        self.database.define("segments_of", "signal_sum")
+        self.database.view("models/judged_requests")
+
     def gather(self, query: str, **parameters: object) -> None:
         """Run a query over the requests, and keep the result as a table named after its file."""
         self.database.table(query, **parameters)

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
-from cachecost.config import Config, combined
+from cachecost.config import DEFAULT_FILE, Config, combined
 from cachecost.errors import CachecostError
 from cachecost.formats.columns import FIELDS
 from cachecost.formats.detect import format_names
@@ -17,7 +19,7 @@ from cachecost.records import LedgerFile, ReadOptions, StagedFile
 from cachecost.store.agent_folders import agent_files, usual_places
 from cachecost.store.decode import decoding
 from cachecost.store.discover import distinct, files_at
-from cachecost.store.window import find_zone, make_window
+from cachecost.store.window import Window, find_zone, make_window
 
 if TYPE_CHECKING:
     from cachecost.store.ledger import Ledger
@@ -32,6 +34,7 @@ class Query:
 
     paths: list[str] = field(default_factory=list)
     config: Config = field(default_factory=Config)
+    config_file: Path | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     prices: Path | None = None
     days: int | None = None
@@ -43,6 +46,22 @@ class Query:
     demo: bool = False
     memory_limit: str | None = None
 
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return find_zone(self.timezone or ("UTC" if self.demo else self.config.timezone))
+
+    @cached_property
+    def now(self) -> datetime:
+        if self.demo:
+            from cachecost.simulator.demo import LAST_DAY
+
+            return datetime.combine(LAST_DAY, time.max, self.zone)
+        return datetime.now(UTC)
+
+    @cached_property
+    def window(self) -> Window:
+        return make_window(self.days, self.since, self.until, self.zone, self.now)
+
     @property
     def price_file(self) -> Path | None:
         return self.prices or (Path(self.config.prices) if self.config.prices and not self.demo else None)
@@ -51,13 +70,7 @@ class Query:
 @contextmanager
 def open_ledger(query: Query, progress: Progress | None = None, *, may_spawn: bool = False) -> Iterator["Ledger"]:
     """Read, de-duplicate and price the ledgers. Temporary files go when the block ends."""
-    zone = find_zone(query.timezone or ("UTC" if query.demo else query.config.timezone))
-    now = datetime.now(UTC)
-    if query.demo:
-        from cachecost.simulator.demo import LAST_DAY
-
-        now = datetime.combine(LAST_DAY, time.max, zone)
-    window = make_window(query.days, query.since, query.until, zone, now)
+    window = query.window
     with TemporaryDirectory(prefix="cachecost-") as name:
         scratch = Path(name)
         files = find_files(query, scratch)
@@ -109,6 +122,17 @@ def find_files(query: Query, scratch: Path) -> list[LedgerFile]:
             " llm and TESSERACT.",
         )
     return distinct(files)
+
+
+def input_paths(query: Query) -> list[str]:
+    """The files that a query reads, so that no output replaces one."""
+    paths = [str(query.price_file or ""), str(query.config_file or DEFAULT_FILE)]
+    with TemporaryDirectory(prefix="cachecost-") as scratch, suppress(CachecostError):
+        named = [path for path in query.paths if path != "-"]
+        paths += named
+        if named or not query.paths:
+            paths += [file.path for file in find_files(replace(query, paths=named), Path(scratch))]
+    return paths
 
 
 def _checked(options: ReadOptions) -> ReadOptions:

@@ -36,6 +36,16 @@ class Window:
         first, last = self.since or first_time, self.until - _TICK if self.until else last_time
         return first and self.day_of(first), last and self.day_of(last)
 
+    def previous(self, last_day: date | None) -> "Window":
+        """The window of equal length just before. One that is open at its end is taken to end on `last_day`."""
+        assert self.since is not None
+        until = self.until or _midnight((last_day or self.day_of(self.since)) + timedelta(1), self.zone)
+        first, after = self.day_of(self.since), self.day_of(until)
+        # Whole days stay whole days across a change of the clocks.
+        if (self.since, until) == (_midnight(first, self.zone), _midnight(after, self.zone)):
+            return Window(_midnight(first - (after - first), self.zone), self.since, self.zone)
+        return Window(self.since - (until - self.since), self.since, self.zone)
+
 
 def find_zone(name: str | None) -> ZoneInfo:
     """The named zone, in any letter case, or the machine's."""

@@ -1,0 +1,1 @@
+"""Judging a ledger: against limits, a baseline, or another part of itself."""

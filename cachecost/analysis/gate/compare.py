@@ -1,0 +1,155 @@
+"""Two parts of a ledger side by side: before and after a date, or two values of a field."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
+
+from msgspec.structs import asdict
+
+from cachecost.analysis.gate.check import Judgement, hold_against, unfit
+from cachecost.analysis.gate.regressions import excess
+from cachecost.analysis.gate.sample import EVERYTHING, FEWEST_CONVERSATIONS, Reference, Sample, baseline_of, measure
+from cachecost.analysis.gate.statistics import Z_95, scatter
+from cachecost.analysis.misses import chain_notices, require_cache_counts
+from cachecost.analysis.overview import overview
+from cachecost.errors import CachecostError
+from cachecost.results.check import Comparison, Difference, Side, Test
+from cachecost.store.database import Row
+from cachecost.store.ledger import Ledger
+from cachecost.store.selection import Selection
+
+_CONTROLS = ("", "off", "false", "no", "0", "control", "baseline", "before", "old", "a")
+Sides = list[tuple[str, Selection]]
+
+
+def split_at(ledger: Ledger, moment: datetime, written: str) -> Sides:
+    selection = ledger.selection
+    window = selection.window
+    before = replace(window, until=min(moment, window.until or moment))
+    after = replace(window, since=max(moment, window.since or moment))
+    return [
+        (f"before {written}", replace(selection, window=before)),
+        (f"from {written}", replace(selection, window=after)),
+    ]
+
+
+def split_by(ledger: Ledger, name: str) -> Sides:
+    """A field's two values: in the order of `--where`, else the control first, else the earlier first."""
+    selection = ledger.selection
+    ledger.select(replace(selection, by=(name,)))
+    overview(ledger)
+    rows = ledger.database.rows("gate/group_times")
+    values = [row["value"] for row in rows]
+    if len(values) != 2:
+        listed = ", ".join(value or "(none)" for value in values[:10])
+        raise CachecostError(
+            f"{name} has {len(values):,} value{'s' * (len(values) != 1)} here ({listed}), and compare needs two",
+            f"Choose two, the earlier first, with --where {name}=A --where {name}=B.",
+        )
+    order = selection.where.get(name, [])
+    values.sort(key=lambda value: order.index(value) if value in order else value.lower() not in _CONTROLS)
+    return [
+        (f"{name}={value}", replace(selection, by=(name,), where=selection.where | {name: [value]})) for value in values
+    ]
+
+
+def compare(ledger: Ledger, sides: Sides, whole: Selection, min_extra_share: float) -> Comparison:
+    """The second side against the first."""
+    ledger.select(whole)
+    seen = overview(ledger)
+    samples = []
+    for label, selection in sides:
+        ledger.select(selection)
+        try:
+            samples.append(measure(ledger))
+            require_cache_counts(samples[-1].seen)
+        except CachecostError as error:
+            raise CachecostError(f"{label}: {error.message}", error.hint) from error
+    before, after = samples
+    judgement = Judgement(notices=list(chain_notices(seen, [])))
+    if reason := unfit(before.seen, 1) or unfit(after.seen, 1):
+        judgement.tests.append(Test("ledger", "inconclusive", reason))
+    else:
+        hold_against(ledger, baseline_of(before), after, min_extra_share, False, judgement)
+    usd, tokens = _behaviour(before, after)
+    return Comparison(
+        **asdict(judgement.result(seen)),
+        before=_side(sides[0][0], before),
+        after=_side(sides[1][0], after),
+        reuse_share=_difference(_reuse(before), _reuse(after), -tokens),
+        cost_per_request_usd=_difference(_cost(before), _cost(after), usd),
+    )
+
+
+def _side(label: str, sample: Sample) -> Side:
+    cost = _cost(sample)
+    return Side(
+        label=label,
+        window=sample.seen.window,
+        requests=sample.seen.total["row_count"],
+        conversations=sample.traffic.conversations,
+        reuse_share=sample.seen.total["reuse_share"],
+        cost_usd=sample.seen.total["cost_usd"],
+        cost_per_request_usd=cost[0] if cost else None,
+    )
+
+
+# A ratio, and its variance with conversations as the samples.
+Estimate = tuple[float, float | None]
+
+
+def _estimate(sample: Sample, ratio: float, names: tuple[str, str, str, str], scale: float = 1) -> Estimate:
+    squared, crossed, base_squared, base = (sample.sums[name] for name in names)
+    count = sample.traffic.conversations
+    if count < FEWEST_CONVERSATIONS or not base:
+        return ratio, None
+    # With few samples the normal interval is too narrow; the last factor stands in for Student's t.
+    spread = scatter(squared, crossed, base_squared, ratio * scale) * count / (count - 1) * (1 + 2.5 / count)
+    return ratio, spread / (base * scale) ** 2
+
+
+def _reuse(sample: Sample) -> Estimate:
+    names = ("read_squared", "read_by_sent", "sent_squared", "sent_tokens")
+    return _estimate(sample, sample.seen.total["reuse_share"], names)
+
+
+def _cost(sample: Sample) -> Estimate | None:
+    total = sample.seen.total
+    if total["cost_usd"] is None:
+        return None
+    ratio = float(total["cost_usd"]) / max((total["requests"] or total["row_count"]) - total["unpriced_requests"], 1)
+    return _estimate(sample, ratio, ("micros_squared", "micros_by_priced", "priced_squared", "priced_requests"), 1e6)
+
+
+def _difference(before: Estimate | None, after: Estimate | None, behaviour: float) -> Difference | None:
+    if before is None or after is None:
+        return None
+    difference = after[0] - before[0]
+    margin = None if before[1] is None or after[1] is None else Z_95 * math.sqrt(before[1] + after[1])
+    return Difference(
+        difference=difference,
+        low=None if margin is None else difference - margin,
+        high=None if margin is None else difference + margin,
+        mix=difference - behaviour,
+        behaviour=behaviour,
+    )
+
+
+def _behaviour(before: Sample, after: Sample) -> tuple[float, float]:
+    """What changed rates of missing did to the cost per request, and to the share of tokens repaid.
+
+    A rise is valued on the traffic after, and a fall on the traffic before, where those misses can be seen.
+    """
+    usd = tokens = 0.0
+    for sign, sample, other in ((1, after, before), (-1, before, after)):
+        reference = Reference(baseline_of(other).strata)
+        by_signal: dict[str, list[Row]] = defaultdict(list)
+        for row in sample.signals:
+            if row["whole"] and row["segment"] == EVERYTHING:
+                by_signal[row["signal"]].append(row)
+        for rows in by_signal.values():
+            found = excess(rows, reference)
+            usd += sign * (found.lost_usd - found.spared_usd) * found.share / max(sample.sums["priced_requests"], 1)
+            tokens += sign * found.repaid_tokens * found.share / max(sample.traffic.sent_tokens, 1)
+    return usd, tokens

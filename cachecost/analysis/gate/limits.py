@@ -1,0 +1,160 @@
+"""Absolute limits, on all the traffic or on a segment of it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+
+from cachecost.amounts import counted, money, percent, segment
+from cachecost.analysis.misses import patterns
+from cachecost.analysis.overview import Overview, group_key, overview, per_month
+from cachecost.errors import CachecostError
+from cachecost.gate_config import Limits
+from cachecost.results.check import Finding, Test
+from cachecost.results.common import GroupKey
+from cachecost.results.misses import PATTERNS
+from cachecost.store.database import Row
+from cachecost.store.ledger import Ledger
+
+Outcome = tuple[Test, Finding | None]
+
+
+def hold_to(ledger: Ledger, limits: Limits, where: dict[str, str]) -> list[Outcome]:
+    """Each limit's outcome on the selected requests that match `where`, for each of their groups."""
+    selection = ledger.selection
+    ledger.select(replace(selection, where=selection.where | {name: [value] for name, value in where.items()}))
+    try:
+        seen = overview(ledger)
+    except CachecostError as error:
+        return [(Test(f"limits in {segment({**where})}", "inconclusive", f"Nothing to judge: {error.message}."), None)]
+    else:
+        ledger.chain()
+        ledger.gather("gate/day_causes")
+        groups = defaultdict(list)
+        for row in ledger.database.rows("gate/limit_days"):
+            groups[tuple((where | group_key(ledger, row)).items())].append(row)
+        outcomes = [each for key, days in groups.items() for each in _Group(dict(key), days, seen).outcomes(limits)]
+        return [*outcomes, *_pattern_outcomes(ledger, limits, {**where}, seen)]
+    finally:
+        ledger.select(selection)
+
+
+def _named(limit: str, key: GroupKey) -> str:
+    return f"{limit} in {segment(key)}" if key else limit
+
+
+def _monthly(usd: Decimal | None, onset: date | None, seen: Overview) -> Decimal | None:
+    last = seen.window.last_day
+    return per_month(usd, (last - onset).days + 1) if usd and onset and last else None
+
+
+def _pattern_outcomes(ledger: Ledger, limits: Limits, key: GroupKey, seen: Overview) -> Iterator[Outcome]:
+    wanted = [name for name in limits.fail_on_names if name in PATTERNS]
+    found = patterns(ledger) if wanted else []
+    for pattern in wanted:
+        name = _named(f"fail-on {pattern}", key)
+        matches = [each for each in found if each.pattern == pattern]
+        if not matches:
+            yield Test(name, "pass", "Not seen."), None
+        for each in matches:
+            onset = each.first_seen and each.first_seen.astimezone(ledger.selection.window.zone).date()
+            message = f"{pattern} in {segment(each.segment)} lost {money(each.lost_usd, 'tokens')}. {each.meaning}"
+            finding = Finding(
+                test=name,
+                segment=key | each.segment,
+                cause=pattern,
+                pattern=pattern,
+                onset=onset,
+                extra_usd=each.lost_usd,
+                extra_usd_per_month=_monthly(each.lost_usd, onset, seen),
+                message=message,
+            )
+            yield Test(name, "fail", f"Seen in {counted(len(matches), 'segment')}."), finding
+
+
+def _reuse(days: list[Row]) -> float | None:
+    sent = sum(day["sent_tokens"] for day in days)
+    return sum(day["read_tokens"] for day in days) / sent if sent else None
+
+
+def _lost(days: list[Row], wanted: Callable[[Row], bool]) -> Decimal:
+    return sum((each["usd"] or Decimal(0) for day in days for each in day["causes"] if wanted(each)), Decimal(0))
+
+
+def _is_defect(cause: Row) -> bool:
+    return bool(cause["kind"] == "defect")
+
+
+def _defect_share(days: list[Row]) -> float:
+    return float(_lost(days, _is_defect) / (sum(day["cost_usd"] for day in days) or 1))
+
+
+class _Group:
+    """One group's rows of `gate/limit_days.sql`."""
+
+    def __init__(self, key: GroupKey, days: list[Row], seen: Overview) -> None:
+        self.key, self.days, self.seen = key, days, seen
+        self.unpriced = sum(day["unpriced_requests"] for day in days)
+
+    def outcomes(self, limits: Limits) -> Iterator[Outcome]:
+        reuse = _reuse(self.days)
+        if reuse is None:
+            yield Test(_named("limits", self.key), "inconclusive", "No cache counts are recorded."), None
+            return
+        if (least := limits.min_reuse_share) is not None:
+            text = f"Reuse is {percent(reuse)}; the least allowed is {percent(least)}."
+            yield self._outcome("min-reuse", text, lambda days: (_reuse(days) or 0) < least, lambda _: True)
+        if (most := limits.max_defect_cost_share) is not None:
+            text = f"Defects lost {percent(_defect_share(self.days))} of the cost; the most allowed is {percent(most)}."
+            yield self._in_dollars("max-defect-share", text, lambda days: _defect_share(days) > most, _is_defect)
+        if (most_usd := limits.most_lost_usd) is not None:
+            lost = _lost(self.days, lambda _: True)
+            text = f"Misses lost {money(lost)}; the most allowed is {money(most_usd)}."
+            yield self._in_dollars("max-lost-usd", text, lambda days: bool(days) and lost > most_usd, lambda _: True)
+        for name in limits.fail_on_names:
+            if name not in PATTERNS:
+                yield self._cause_outcome(name)
+
+    def _cause_outcome(self, name: str) -> Outcome:
+        def requests(days: list[Row]) -> int:
+            return sum(each["requests"] for day in days for each in day["causes"] if each["cause"] == name)
+
+        text = f"{counted(requests(self.days), 'request')} had the cause {name}."
+        return self._outcome(f"fail-on {name}", text, lambda days: requests(days) > 0, lambda row: row["cause"] == name)
+
+    def _in_dollars(
+        self, limit: str, text: str, broken: Callable[[list[Row]], bool], wanted: Callable[[Row], bool]
+    ) -> Outcome:
+        if self.unpriced:
+            reason = f"A limit in dollars cannot be judged with {counted(self.unpriced, 'unpriced request')}."
+            return Test(_named(limit, self.key), "inconclusive", f"{reason} Give their prices with --prices."), None
+        return self._outcome(limit, text, broken, wanted)
+
+    def _outcome(
+        self, limit: str, text: str, broken: Callable[[list[Row]], bool], wanted: Callable[[Row], bool]
+    ) -> Outcome:
+        """`broken` judges some days; `wanted` picks the causes that are to blame."""
+        name = _named(limit, self.key)
+        if not broken(self.days):
+            return Test(name, "pass", text), None
+        onset = next((day["day"] for day in self.days if day["sent_tokens"] and broken([day])), None)
+        since = [day for day in self.days if onset is None or (day["day"] and day["day"] >= onset)]
+        tokens: Counter[str] = Counter()
+        for cause in (each for day in since for each in day["causes"] if wanted(each)):
+            tokens[cause["cause"]] += cause["tokens"]
+        largest = max(sorted(tokens), key=lambda cause: tokens[cause], default=None)
+        lost = None if self.unpriced else _lost(since, wanted)
+        blame = f" {money(lost, 'Tokens')} went to misses, led by {largest}." if largest else ""
+        finding = Finding(
+            test=name,
+            segment=self.key,
+            cause=largest,
+            onset=onset,
+            extra_usd=lost,
+            extra_usd_per_month=_monthly(lost, onset, self.seen),
+            message=f"In {segment(self.key)}: {text[0].lower()}{text[1:]}"
+            + (f" It was first broken on {onset}." if onset else "")
+            + blame,
+        )
+        return Test(name, "fail", text), finding

@@ -1,0 +1,52 @@
+"""Printing results and messages."""
+
+import os
+import re
+import sys
+from typing import TextIO
+
+from cachecost.cli.options import Format, Output
+from cachecost.render.document import View
+from cachecost.render.safe_text import printable_lines
+from cachecost.results.common import Result
+
+# GitHub's runner obeys lines of these shapes, whoever printed them.
+_WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\[)", re.MULTILINE)
+
+
+def emit(result: Result, view: View, output: Output) -> None:
+    """The result on stdout, and its notices on stderr."""
+    if output.chosen is Format.TERMINAL:
+        from cachecost.render.terminal import to_terminal
+
+        text = to_terminal(view.blocks)
+    elif output.chosen is Format.MARKDOWN:
+        from cachecost.render.markdown import to_markdown
+
+        text = to_markdown(view.blocks, result.notices)
+    else:
+        from cachecost.render.data import to_csv, to_json
+
+        text = to_json(result) if output.chosen is Format.JSON else to_csv(view.records)
+    show(_defused(text, output.chosen is Format.JSON), sys.stdout)
+    for notice in result.notices:
+        say(f"note: {notice.message}")
+
+
+def say(message: str) -> None:
+    """A message on stderr."""
+    show(_defused(printable_lines(message), False) + "\n", sys.stderr)
+
+
+def show(text: str, stream: TextIO) -> None:
+    try:
+        print(text, end="", file=stream, flush=True)
+    except BrokenPipeError:
+        # The reader has seen enough, as with `| head`. The exit code stays that of the result.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _defused(text: str, is_json: bool) -> str:
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return text
+    return text.replace("##[", "##\\u005b") if is_json else _WORKFLOW_COMMAND.sub(r"\1\2 ", text)

@@ -1,0 +1,80 @@
+"""Handing a verdict to people and to CI."""
+
+import os
+import shlex
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import typer
+from msgspec.structs import replace
+
+from cachecost.cli.options import Format, Ledgers, Output
+from cachecost.cli.printing import emit, say, show
+from cachecost.errors import CachecostError
+from cachecost.render.ci import annotations, to_junit
+from cachecost.render.markdown import to_markdown
+from cachecost.render.views.check import comparison, view
+from cachecost.results.check import EXIT_CODES, Check, Comparison, Finding
+from cachecost.results.common import Notice
+from cachecost.store.baselines import read_baseline
+from cachecost.store.opening import Query, input_paths
+from cachecost.store.saving import refuse_inputs, write_text
+
+
+def protect(query: Query, junit: Path | None, saved: Path | None = None, baseline: str | None = None) -> None:
+    """Refuse outputs that would replace an input, before any work is done."""
+    if junit and junit.exists():
+        refuse_inputs(junit, [*input_paths(query), baseline, saved])
+    if saved and saved.is_file() and saved.stat().st_size:
+        try:
+            read_baseline(saved)
+        except CachecostError as error:
+            raise CachecostError(f"will not replace a file: {error.message}", "Choose another name.") from error
+
+
+def conclude(result: Check, ledgers: Ledgers, output: Output, junit: Path | None, saved: Path | None = None) -> None:
+    """Print the result, write it where CI looks, and exit with the verdict's code."""
+    last_day = result.window.last_day if result.window else None
+    findings = [replace(each, command=each.command or _command(ledgers, each, last_day)) for each in result.findings]
+    notices = result.notices
+    if saved:
+        done = f"Saved the baseline to {saved}." if result.verdict == "pass" else f"{saved} is only written on a pass."
+        notices = [*notices, Notice("baseline", done)]
+    result = replace(result, findings=findings, notices=notices)
+    shown = comparison(result) if isinstance(result, Comparison) else view(result)
+    emit(result, shown, output)
+    for test in result.tests:
+        if test.verdict == "inconclusive":
+            say(f"cannot judge: {test.message}")
+    if junit:
+        write_text(junit, to_junit(result))
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(summary, "a", encoding="utf-8", errors="replace") as target:
+            target.write(to_markdown(shown.blocks, result.notices) + "\n")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        # GitHub reads both streams, and other formats are for programs.
+        show(
+            "".join(f"{line}\n" for line in annotations(result)),
+            sys.stdout if output.chosen is Format.TERMINAL else sys.stderr,
+        )
+    raise typer.Exit(EXIT_CODES[result.verdict])
+
+
+def _command(ledgers: Ledgers, finding: Finding, last_day: object) -> str:
+    """The `misses` command that lists a finding's requests."""
+    words = [
+        "cachecost",
+        "misses",
+        *(f"./{path}" if path[1:] and path[0] == "-" else path for path in ledgers.paths or ()),
+    ]
+    where = [each for each in ledgers.where or () if each.partition("=")[0].strip() not in finding.segment]
+    given = {each.name: getattr(ledgers, each.name) for each in fields(ledgers) if each.name != "paths"}
+    given["where"] = [*where, *(f"{name}={value or ''}" for name, value in finding.segment.items())]
+    if finding.onset:
+        given |= {"days": None, "since": finding.onset, "until": last_day}
+    for name, value in given.items():
+        flag = f"--{name.replace('_', '-')}"
+        for each in value if isinstance(value, list) else [value]:
+            words += [] if each in (None, False) else [flag] if each is True else [flag, str(each)]
+    return shlex.join(words)

@@ -1,0 +1,98 @@
+"""The `check` section of the config, which the command line can override."""
+
+import re
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cachecost.errors import CachecostError
+from cachecost.results.misses import CAUSES, PATTERNS
+
+Number = str | float | None
+
+
+def _share(name: str, given: Number) -> float | None:
+    """`0.9` or `90%` as 0.9."""
+    if given is None:
+        return None
+    text = str(given).strip().replace(",", ".")
+    with suppress(ValueError):
+        share = float(text.removesuffix("%") + "e-2") if text.endswith("%") else float(text)
+        if 0 <= share <= 1:
+            return share
+    raise CachecostError(f"{name} is {given}, which is no share", "Give 0 to 1, or a percentage, as in 0.9 or 90%.")
+
+
+class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Absolute limits, as written."""
+
+    min_reuse: Number = None
+    max_defect_share: Number = None
+    max_lost_usd: Number = None
+    fail_on: list[str] | str = []
+
+    @property
+    def min_reuse_share(self) -> float | None:
+        return _share("min-reuse", self.min_reuse)
+
+    @property
+    def max_defect_cost_share(self) -> float | None:
+        return _share("max-defect-share", self.max_defect_share)
+
+    @property
+    def most_lost_usd(self) -> Decimal | None:
+        if self.max_lost_usd is None:
+            return None
+        if not (found := re.fullmatch(r"\$?(\d{1,12}(\.\d+)?)", str(self.max_lost_usd).strip())):
+            raise CachecostError(f"max-lost-usd is {self.max_lost_usd}, which is no amount", "Try 25 or 0.50.")
+        return Decimal(found[1])
+
+    @property
+    def fail_on_names(self) -> list[str]:
+        given = [self.fail_on] if isinstance(self.fail_on, str) else self.fail_on
+        names = [name.strip().lower().replace("-", "_") for each in given for name in each.split(",")]
+        if unknown := [name for name in names if name not in (*CAUSES, *PATTERNS)]:
+            raise CachecostError(f"cannot fail on {unknown[0]}", f"Try {', '.join((*CAUSES, *PATTERNS))}.")
+        return list(dict.fromkeys(names))
+
+    @property
+    def any_set(self) -> bool:
+        """Whether there is a limit. Raises if one is not valid."""
+        amounts = [self.min_reuse_share, self.max_defect_cost_share, self.most_lost_usd]
+        return bool(self.fail_on_names) or amounts != [None] * len(amounts)
+
+
+class SegmentLimits(Limits, frozen=True, kw_only=True):
+    where: dict[str, str | int]
+
+
+class Gate(Limits, frozen=True, kw_only=True):
+    """The `check` section. Its own limits hold for all the traffic."""
+
+    baseline: str | None = None
+    against: Literal["previous"] | None = None
+    min_extra_share: Number = 0.01
+    min_requests: int = 2
+    segments: list[SegmentLimits] = []
+
+    @property
+    def min_extra_cost_share(self) -> float:
+        return _share("min-extra-share", self.min_extra_share) or 0
+
+    def rules(self) -> list[tuple[Limits, dict[str, str]]]:
+        """Each set of limits, with the requests that it holds for."""
+        rules: list[tuple[Limits, dict[str, str]]] = [(self, {})]
+        rules += [(each, {name: str(value) for name, value in each.where.items()}) for each in self.segments]
+        return [rule for rule in rules if rule[0].any_set]
+
+    def overridden(self, **given: Any) -> "Gate":
+        """The gate with the command line's options. A baseline given there replaces the config's."""
+        given = {name: value for name, value in given.items() if value is not None}
+        others = {"baseline": None, "against": None} if given.keys() & {"baseline", "against"} else {}
+        gate = replace(self, **others | given)
+        if gate.baseline and gate.against:
+            raise CachecostError("a baseline and --against are two things to compare with", "Give one of them.")
+        return replace(gate, min_extra_share=gate.min_extra_cost_share)

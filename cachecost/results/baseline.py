@@ -1,0 +1,76 @@
+"""A stored baseline. Users keep these files, so a change here needs a new `VERSION` and a migration."""
+
+from datetime import date
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+VERSION = 1
+Count = Annotated[int, Meta(ge=0, le=10**18)]
+Amount = Annotated[float, Meta(ge=0, le=1e18)]
+
+
+class Rate(Struct, frozen=True):
+    """How often one signal fired. `capped` is the same pair with long conversations scaled down, and
+    `clustering` is about the number of those events that come together.
+    """
+
+    events: Count
+    chances: Count
+    capped: tuple[Amount, Amount]
+    clustering: Amount
+
+
+class Stratum(Struct, frozen=True, kw_only=True):
+    """Traffic that is compared like with like. With no `project` it holds the model's smaller projects."""
+
+    model: str
+    project: str | None
+    sub_agent: bool
+    lifetime_promised: bool
+    conversations: Count
+    front_tokens: Count
+    signals: dict[str, Rate]
+
+
+class Usual(Struct, frozen=True):
+    """A segment's events, beside those that its strata lead one to expect."""
+
+    events: Count
+    expected: Amount
+
+
+class Segment(Struct, frozen=True, kw_only=True):
+    field: str
+    value: str
+    signals: dict[str, Usual]
+
+
+class ModelUse(Struct, frozen=True):
+    requests: Count
+    input_rate: Amount | None
+
+
+class Traffic(Struct, frozen=True, kw_only=True):
+    """`turns` are requests with a predecessor; `alive_turns`, those that should have hit."""
+
+    requests: Count
+    conversations: Count
+    turns: Count
+    alive_turns: Count
+    idle_misses: Count
+    sent_tokens: Count
+    reuse_share: Amount | None
+    models: dict[str, ModelUse]
+
+
+class Baseline(Struct, frozen=True, kw_only=True):
+    """`moving_blocks` is None unless the ledger had request bodies."""
+
+    cachecost_baseline: int = VERSION
+    first_day: date | None = None
+    last_day: date | None = None
+    traffic: Traffic | None = None
+    strata: list[Stratum] = []
+    segments: list[Segment] = []
+    moving_blocks: list[str] | None = None

@@ -1,0 +1,80 @@
+"""The results of `check` and `compare`."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Literal
+
+from msgspec import Struct
+
+from cachecost.results.common import GroupKey, Input, Period, Result
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 2}
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """Something that failed the test named `test`. `cause` is a cause or a pattern."""
+
+    test: str
+    segment: GroupKey
+    cause: str | None
+    pattern: str | None = None
+    onset: date | None
+    extra_usd: Decimal | None
+    extra_usd_per_month: Decimal | None
+    p_value: float | None = None
+    message: str
+    command: str | None = None
+
+
+class Test(Struct, frozen=True):
+    name: str
+    verdict: Verdict
+    message: str
+
+
+class Change(Struct, frozen=True):
+    """A difference in the traffic that is not the software's doing, and so passes."""
+
+    kind: str
+    before: float
+    after: float
+    message: str
+
+
+class Check(Result, frozen=True, kw_only=True):
+    """`window` and `input` are None when the ledger could not be read."""
+
+    verdict: Verdict
+    window: Period | None
+    tests: list[Test]
+    findings: list[Finding]
+    changes: list[Change]
+    input: Input | None
+
+
+class Side(Struct, frozen=True, kw_only=True):
+    label: str
+    window: Period
+    requests: int
+    conversations: int
+    reuse_share: float | None
+    cost_usd: Decimal | None
+    cost_per_request_usd: float | None
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """After less before, with its 95% interval. It is the sum of `mix` and `behaviour`."""
+
+    difference: float
+    low: float | None
+    high: float | None
+    mix: float
+    behaviour: float
+
+
+class Comparison(Check, frozen=True, kw_only=True):
+    before: Side
+    after: Side
+    reuse_share: Difference | None
+    cost_per_request_usd: Difference | None

@@ -1,0 +1,42 @@
+"""Writing users' files: whole or not at all, and never over an input."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from cachecost.errors import CachecostError
+
+
+def refuse_inputs(path: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Raise if `path` is one of the inputs, under any name."""
+    if path.exists() and any(each and os.path.exists(each) and path.samefile(each) for each in inputs):
+        raise CachecostError(f"{path} is one of the inputs, and cachecost never changes those", "Choose another name.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary name to write to. It becomes `path` when the block ends well."""
+    if path.exists() and not path.is_file():
+        raise CachecostError(f"{path} is not a regular file", "Give the name of a file to write.")
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".{uuid4().hex}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        with temporary.open("r+b") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            temporary.chmod(target.stat().st_mode)
+        os.replace(temporary, target)
+    except OSError as error:
+        raise CachecostError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        if os.path.lexists(temporary):
+            temporary.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode(errors="replace"))
