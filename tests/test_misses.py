@@ -105,6 +105,37 @@ CHAINS = {
         [turn(-9, 3_000, 0, 0), OPENING, turn(9, 3_000, 0, 0), turn(20, 52_000, 50_000), turn(30, 3_100, 0, 0)],
         [],
     ),
+    "a small first turn is no side call": (
+        [turn(0, 3_000, 0), turn(900, 14_000, 0), turn(920, 20_000, 14_000)],
+        [("expired", 3_000)],
+    ),
+    "a read of the front, which is nearly the first prompt": (
+        [
+            turn(0, 12_100, 12_000),
+            turn(20, 16_000, 12_100),
+            turn(40, 16_500, 16_000),
+            turn(900, 17_000, 12_000),
+        ],
+        [("expired", 4_500)],
+    ),
+    "the same where the first prompt found the front cold": (
+        [
+            turn(0, 12_100, 0),
+            turn(10, 13_000, 12_000, conversation_id="d"),
+            turn(20, 16_000, 12_100),
+            turn(40, 16_500, 16_000),
+            turn(900, 17_000, 12_000),
+        ],
+        [("expired", 4_500)],
+    ),
+    "a quick request that loses what its predecessor could read": (
+        [OPENING, turn(20, 52_000, 50_000), turn(21, 54_000, 15_000)],
+        [("prefix_changed", 37_000)],
+    ),
+    "a front kept warm by others, which shows no long lifetime": (
+        [turn(0, 20_000, 15_000, 0), turn(1_000, 21_000, 15_000, 0)],
+        [("expired", 5_000)],
+    ),
     "a break after a side call": (
         [OPENING, turn(9, 3_000, 0, 0, model="claude-haiku-4-5"), turn(20, 52_000, 15_000)],
         [("prefix_changed", 35_000)],
@@ -187,6 +218,15 @@ def one_shots(count, counts):
 def test_one_shot_that_finds_its_front_cold_repays_only_the_front(missed):
     rows = one_shots(100, lambda index, document: (5_000 + document, *((0, 5_000) if index in (0, 60) else (5_000, 0))))
     assert missed(*rows) == [("prefix_changed", 5_000)]
+
+
+def test_cold_one_shot_is_held_against_its_own_applications_front(missed):
+    def ask(seconds, front, read):
+        return turn(seconds, 40_000 - seconds, read, front - read, conversation_id=None)
+
+    busy = [ask(seconds, 9_000, 9_000) for seconds in range(0, 1_000, 100)]
+    rare = [ask(seconds, 20_000, 20_000) for seconds in (10, 20, 30)]
+    assert missed(*busy, *rare, ask(950, 20_000, 0)) == [("expired", 20_000)]
 
 
 def test_small_prompts_rewritten_every_time_are_a_loss(cli, ledger):

@@ -57,6 +57,13 @@ def test_loss_is_found_without_conversation_ids(cli, workload, seed):
     assert "chains_inferred" in run.notices and all(miss["chain_inferred"] for miss in run.json["misses"])
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_loss_is_found_without_ids_where_conversations_are_many_and_far_apart(cli, seed):
+    load = Workload(conversations=150, days=3, pause_rate=0.08, break_rate=0.03, fork_rate=0.05)
+    played, path = ledger_of([load], seed, without=["conversation_id"])
+    assert cli("misses", path, "--json").json["lost_usd"] == pytest.approx(truly_lost(played), rel=Decimal("0.15"))
+
+
 @pytest.mark.parametrize("mark", ["front", "end"])
 def test_one_shots_behind_a_shared_front_are_healthy(cli, mark):
     load = Workload(conversations=2000, days=1, mean_turns=1, front_tokens=5000, mean_growth_tokens=20_000, mark=mark)

@@ -49,17 +49,27 @@ fronted as (
         usual_fronts.usual_front,
         -- A prompt gets edited, so the front is the one read most recently.
         coalesce(last_value(nullif(seen, 0) ignore nulls) over in_order, usual_front) as recent_front,
-        avg((seen > 0)::integer) over (in_order rows between 10 preceding and 10 following) as reading_share,
+        avg((seen > 0)::integer) over nearby as reading_share,
+        -- Where several applications take turns, it may be another's.
+        min(nullif(seen, 0)) over nearby < 0.9 * max(seen) over nearby as mixed,
         case
             when seen > 0 then if(abs(cached - usual_front) * 50 < usual_front, usual_front, seen)
-            when sent < recent_front or usual_front is null then null
+            when usual_front is null then null
+            when
+                count(*) filter (seen > 0) over (partition by scope, model_key, cached) >= 3
+                and cached > 0
+                and cached < sent
+                then cached
+            when sent < recent_front or mixed then null
             when cached >= recent_front * 0.98 then recent_front
             -- Uncached requests scattered among cached ones are another application's.
             when cached is null or reading_share < 0.05 then recent_front
         end as front
     from one_shots
     left join usual_fronts using (scope, model_key)
-    window in_order as (partition by scope, model_key order by place)
+    window
+        in_order as (partition by scope, model_key order by place),
+        nearby as (partition by scope, model_key order by place rows between 10 preceding and 10 following)
 ),
 
 rewrites as (
@@ -91,5 +101,5 @@ select
     coalesce(front, least(shared, lag(shared) over in_order)) as previous_sent,
     if(front is null, 'rewrite', 'front') as basis
 from held
-window in_order as (partition by scope, model_key, front is null order by place)
+window in_order as (partition by scope, model_key, front order by place)
 qualify previous_row is not null

@@ -9,4 +9,7 @@ inner join scopes on unlinked.scope = scopes.scope
 where
     not unlinked.anonymous
     and unlinked.sent between unlinked.before_sent * 0.98 and unlinked.before_sent * 1.25
-    and not is_side_call(unlinked.sent, unlinked.before_sent, scopes.smallest_hit, scopes.mean_sent)
+    and not is_side_call(
+        unlinked.sent, unlinked.moment, unlinked.before_sent,
+        scopes.smallest_entry, scopes.second_sent, scopes.under_way
+    )

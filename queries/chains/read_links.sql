@@ -6,7 +6,17 @@ with readers as (
         hash(scope, model_key, seen // $step + steps_short) as size_key
     from unlinked
     cross join unnest(if($step = 1, [0], [-1, 0, 1, 2])) as steps (steps_short)
-    where unlinked.seen > 0 and ($step <= 128 or unlinked.rounding > 0)
+    where
+        unlinked.seen > 0
+        and ($step <= 128 or unlinked.rounding > 0)
+        -- What conversations open with is a shared front, however near it is to some prompt's size.
+        and (
+            $step = 1
+            or hash(unlinked.model_key, unlinked.seen) not in (
+                select hash(turns.model_key, turns.seen) from turns
+                where turns.place = 1 and not turns.anonymous
+            )
+        )
 ),
 
 -- A request that added nothing to the cache, or stopped at a mark far from its end, left no such entry.
@@ -31,7 +41,10 @@ matches as (
     asof inner join writers on readers.size_key = writers.size_key and readers.place > writers.place
     where
         $step = 1
-        or readers.seen - writers.sent between -greatest(readers.rounding, 128) and least(writers.reply, $step)
+        or (
+            readers.seen - writers.sent between -greatest(readers.rounding, 128) and least(writers.reply, $step)
+            and readers.seen > writers.seen
+        )
     qualify row_number() over (partition by readers.row_id order by writers.place desc) = 1
 ),
 

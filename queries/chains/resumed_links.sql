@@ -8,7 +8,10 @@ with heads as (
         not unlinked.anonymous
         and (
             unlinked.compacted
-            or not is_side_call(unlinked.sent, unlinked.before_sent, scopes.smallest_hit, scopes.mean_sent)
+            or not is_side_call(
+                unlinked.sent, unlinked.moment, unlinked.before_sent,
+                scopes.smallest_entry, scopes.second_sent, scopes.under_way
+            )
         )
 ),
 
@@ -21,7 +24,10 @@ ends as (
     anti join links on turns.row_id = links.previous_row
     where
         turns.scope in (select heads.scope from heads)
-        and not is_side_call(turns.sent, turns.before_sent, scopes.smallest_hit, scopes.mean_sent)
+        and not is_side_call(
+            turns.sent, turns.moment, turns.before_sent,
+            scopes.smallest_entry, scopes.second_sent, scopes.under_way
+        )
 ),
 
 reach as (

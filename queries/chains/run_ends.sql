@@ -23,7 +23,9 @@ growth as (
 balances as (
     select
         *,
-        sum(begins::integer - ends::integer) over (partition by scope order by sent) as open_runs
+        sum(begins::integer - ends::integer) over (partition by scope order by sent) as open_runs,
+        -- Sizes in steps of a fifth.
+        floor(4 * log2(sent)) as size_step
     from flagged
     where begins or ends
 ),
@@ -39,24 +41,49 @@ openings as (
         qualify open_runs > 0 and open_runs >= 0.85 * max(open_runs) over (partition by scope)
     ) as near_peak
     group by scope
+),
+
+-- Each further application opens in a step of its own, where far more runs begin than end.
+steps as (
+    select
+        scope,
+        size_step,
+        sum(begins::integer - ends::integer) > 2.5 * sqrt(count(*) filter (begins != ends)) as opens,
+        count(*) filter (not ends) / pow(2, size_step / 4) as density
+    from balances
+    group by scope, size_step
+),
+
+-- Openings are distinct if they stand out from all longer beginnings. Those with a document do not.
+contrasts as (
+    select
+        steps.scope,
+        max(steps.density) filter (steps.opens) >= 3 * max(steps.density) filter (
+            not steps.opens and pow(2, steps.size_step / 4) > openings.largest_opening
+        ) as distinct_openings
+    from steps
+    inner join openings on steps.scope = openings.scope
+    group by steps.scope
 )
 
 select
-    balances.* exclude (open_runs),
-    coalesce(balances.sent > openings.largest_opening, false) as past_openings,
+    balances.* exclude (open_runs, size_step),
+    coalesce(balances.sent > openings.largest_opening and not steps.opens, false) as past_openings,
+    coalesce(contrasts.distinct_openings, false) as distinct_openings,
     greatest(coalesce(growth.tokens[1], 2000), 50) as usual_growth,
     greatest(coalesce(growth.tokens[2], 8192), 1024) as band_tokens,
     coalesce(balances.entry_seconds, 300)::bigint * 1000000 as alive_microseconds,
     -- A few thousand are enough for `trusted_guesses`.
     hash(balances.id_hash, balances.moment, balances.sent)
     % (1 + count(*) over (partition by balances.scope) // 8000) = 0 as sampled,
-    -- Sizes near the openings are judged apart, in steps of a fifth.
+    -- Sizes near the openings are judged apart, step by step.
     if(
-        balances.sent > openings.largest_opening + band_tokens,
+        past_openings and balances.sent > openings.largest_opening + band_tokens,
         0,
-        floor(4 * log2(balances.sent)) + past_openings::integer / 2
-    )
-        as size_class
+        balances.size_step + past_openings::integer / 2
+    ) as size_class
 from balances
+inner join steps on balances.scope = steps.scope and balances.size_step = steps.size_step
 left join openings on balances.scope = openings.scope
+left join contrasts on balances.scope = contrasts.scope
 left join growth on balances.scope = growth.scope

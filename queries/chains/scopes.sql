@@ -2,11 +2,17 @@
 select
     scope,
     max(sent - before_sent) filter (reads_before) as most_growth,
-    min(sent) filter (reads_before) as smallest_hit,
+    min(before_sent) filter (reads_before) as smallest_entry,
     min(before_microseconds) filter (reads_before) / 1e6 as quickest_hit_seconds,
-    max(before_microseconds) filter (reads_before and seen * 2 > before_sent) / 1e6 as slowest_hit_seconds,
-    max(entry_seconds) as entry_seconds,
+    -- What the request before had read as well may be a front that other traffic keeps warm.
+    max(before_microseconds) filter (reads_before and reads_more and seen * 2 > before_sent) / 1e6
+        as slowest_hit_seconds,
+    -- A scope that writes nothing reads what others wrote, and so has their lifetime.
+    coalesce(
+        max(turns.entry_seconds), quantile_disc(max(turns.entry_seconds), 0.5) over (partition by min(model_key))
+    ) as entry_seconds,
     bool_or(seen > 0) as ever_read,
-    avg(sent) as mean_sent
+    any_value(sent) filter (place = 2) as second_sent,
+    min(moment) filter (reads_before or sent >= 8192) as under_way
 from turns
 group by scope

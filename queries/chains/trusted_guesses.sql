@@ -23,6 +23,7 @@ scores as (
         count(*) filter (contests.earlier < contests.later) as wins,
         count(*) filter (contests.later < contests.earlier) as losses,
         bool_and(questions.past_openings) as past_openings,
+        bool_and(questions.distinct_openings) as distinct_openings,
         list_sort(list(coalesce(contests.earlier, 1e9))) as distances,
         list_sort(list(coalesce(contests.later, 1e9))) as chance_distances,
         count(*) filter (contests.crowded) as crowded_requests
@@ -73,5 +74,11 @@ where
     convincing
     or all_climbing
     or (expected and (likely or (size_class > 0 and real_guesses * 3 >= matched and matched >= 10)))
-    -- In a crowd every request has a match both ways, and the test above can show nothing.
-    or (size_class = 0 and proven and reach = 'far' and crowded_requests * 2 >= requests and (minority or not ends))
+    -- Where conversations open at known sizes, a longer prompt needs no test. In a crowd, the test can show
+    -- nothing: every request has a match both ways.
+    or (
+        past_openings and proven and reach = 'far' and (minority or not ends)
+        and if(
+            size_class = 0, distinct_openings or crowded_requests * 2 >= requests, distinct_openings and wins > losses
+        )
+    )

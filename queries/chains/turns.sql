@@ -35,6 +35,7 @@ select
     row_number() over in_order as place,
     lag(row_id) over in_order as before_row,
     lag(sent) over in_order as before_sent,
+    coalesce(seen > lag(seen) over in_order, false) as reads_more,
     clock - lag(clock) over in_order as before_microseconds,
     coalesce(
         seen > 0 and model_key = lag(model_key) over in_order and (

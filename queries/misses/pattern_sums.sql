@@ -6,7 +6,7 @@ with marked as (
         project,
         client_version,
         day,
-        coalesce(conversation_id, case when basis = 'rewrite' then '' end) as conversation,
+        coalesce(conversation_id, case when basis = 'rewrite' and cause != 'expired' then '' end) as conversation,
         timestamp,
         lost_usd,
         cause in ('prefix_changed', 'unknown') as broke,

@@ -36,8 +36,12 @@ judged as (
                 previous_cached <= read_tokens + 128 and not (writes_unasked and ever_read and previous_cached = 0)
                 then 'not_cached'
             when change_reported then 'prefix_changed'
-            -- An entry can be read once its response has begun. Quicker hits show that it had.
-            when gap_seconds <= 2.5 and gap_seconds < coalesce(quickest_hit_seconds, 3) then 'concurrent'
+            -- An entry can be read once its response has begun. Quicker hits show that it had, and haste
+            -- does not explain losing what the predecessor could already read.
+            when
+                gap_seconds <= 2.5 and gap_seconds < coalesce(quickest_hit_seconds, 3)
+                and read_tokens >= coalesce(previous_read, 0)
+                then 'concurrent'
             when gap_seconds <= lifetime_seconds and (previous_cached > 0 or ever_read or writes_unasked)
                 then 'prefix_changed'
             else 'unknown'
