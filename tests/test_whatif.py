@@ -55,6 +55,35 @@ def test_shared_front_survives_only_where_other_traffic_uses_it(whatif, other_se
     assert whatif(*rows)["costs"]["lifetime-5m"] == usd((122_000 - reads, "2.50"), (reads, "0.20"))
 
 
+def test_each_application_keeps_only_its_own_front_warm(whatif):
+    def ask(seconds, front, read):
+        return turn(
+            seconds, 30_000, read, front - read, conversation_id=str(seconds), cache_write_long_tokens=front - read
+        )
+
+    busy = [ask(seconds, 5_000, 5_000 if seconds else 0) for seconds in range(0, 2_000, 200)]
+    rare = [ask(10, 20_000, 0), ask(910, 20_000, 20_000), ask(1_810, 20_000, 20_000)]
+    plain = 10 * 25_000 + 3 * 10_000
+    cost = usd((plain, "2"), (5_000 + 3 * 20_000, "2.50"), (9 * 5_000, "0.20"))
+    assert whatif(*busy, *rare)["costs"]["lifetime-5m"] == cost
+
+
+def test_parallel_requests_share_the_entry_that_a_longer_life_saves(whatif):
+    cost = usd((100_000 + 1_000 + 1_010, "4"), (2 * 100_000, "0.20"))
+    assert whatif(*COFFEE_BREAK, turn(600.5, 101_010, 0))["costs"]["lifetime-1h"] == cost
+
+
+def test_expiry_too_small_to_list_is_saved_as_well(whatif):
+    rows = [turn(0, 20_500, 20_000), turn(600, 21_000, 20_000)]
+    assert whatif(*rows)["costs"]["lifetime-1h"] == usd((1_000, "4"), (40_500, "0.20"))
+
+
+def test_breaks_in_another_conversation_do_not_discount_a_saving(whatif):
+    healthy = [turn(0, 99_000, 0), turn(20, 100_000, 99_000), turn(600, 101_000, 0)]
+    broken = [turn(seconds, 30_000, 0, conversation_id="d") for seconds in (30, 60)]
+    assert whatif(*healthy, *broken)["costs"]["lifetime-1h"] == usd((161_000, "4"), (199_000, "0.20"))
+
+
 def test_main_threads_and_sub_agents_are_replayed_apart(whatif):
     costs = whatif(*COFFEE_BREAK, turn(10, 30_000, 0, thread_id="a"))["costs"]
     assert costs["lifetime-1h-main"] == usd((101_000, "4"), (100_000, "0.20"), (30_000, "2.50"))

@@ -61,6 +61,7 @@ class _Replays:
         self.notices: list[Notice] = []
         self.pings: list[Pings] = []
         self.inferred = any(row["anonymous_rows"] for row in seen.coverage)
+        ledger.name_chains()
         self.database.table("whatif/traffic")
         self.offers = self.database.rows("whatif/offers")
         self.unchanged = self._at_lifetime(None)

@@ -12,6 +12,7 @@ select
         max(turns.entry_seconds), quantile_disc(max(turns.entry_seconds), 0.5) over (partition by min(model_key))
     ) as entry_seconds,
     bool_or(seen > 0) as ever_read,
+    count(*) as last_place,
     any_value(sent) filter (place = 2) as second_sent,
     min(moment) filter (reads_before or sent >= 8192) as under_way
 from turns

@@ -1,5 +1,6 @@
 -- One row per selected, priced request, with what a replay needs to know of its predecessor and of the shared
--- front. A stream is the traffic that can share a front: one model, project and kind of thread.
+-- front. A stream is the traffic that can share fronts: one model, project and kind of thread. Each version of
+-- a client has fronts of its own.
 with successors as (
     select
         links.previous_row,
@@ -12,10 +13,16 @@ with successors as (
 
 linked as (
     select
-        explained_requests.*,
-        explained_requests.thread_id is not null as sub_agent,
-        hash(explained_requests.model_key, explained_requests.project, sub_agent) as stream,
+        explained_requests.row_id,
+        explained_requests.sent_tokens,
+        explained_requests.read_tokens,
+        explained_requests.cause,
+        explained_requests.lost_usd,
+        hash(explained_requests.model_key, explained_requests.project, explained_requests.thread_id is null) as stream,
+        hash(stream, explained_requests.client_version) as client,
         turns.scope,
+        coalesce(roots.root::ubigint, turns.scope, 0) as chain,
+        turns.clock,
         turns.cached,
         coalesce(links.basis not in ('front', 'rewrite'), false) as continues,
         previous.sent as earlier_sent,
@@ -28,29 +35,38 @@ linked as (
             explained_requests.lifetime_seconds
         ) as old_seconds,
         continues and coalesce(explained_requests.cause, 'tail') = 'tail' as hit,
-        gap_seconds(lag(turns.clock) over (partition by stream order by turns.clock), turns.clock)
-            as front_age_seconds,
+        -- An expiry too small to list is one all the same.
+        explained_requests.cause = 'expired'
+        or (hit and entry_age_seconds > old_seconds and readable_tokens > explained_requests.read_tokens) as expired,
+        coalesce(
+            continues and explained_requests.cause in ('concurrent', 'tail') and entry_age_seconds <= 2.5
+            and explained_requests.read_tokens = previous.seen,
+            false
+        ) as alongside,
+        continues and entry_age_seconds <= old_seconds
+        and (hit or explained_requests.cause in ('prefix_changed', 'unknown')) as alive,
         -- Pings follow a request until the next one comes, and after a conversation's last, in vain.
         case
             when successors.previous_row is not null then gap_seconds(turns.clock, successors.next_clock)
             when turns.anonymous then if(continues, 1e9, 0)
-            when turns.place = max(turns.place) over (partition by turns.scope) then 1e9
+            when turns.place = scopes.last_place then 1e9
         end as idle_seconds
     from explained_requests
     left join turns on explained_requests.row_id = turns.row_id
     left join scopes on turns.scope = scopes.scope
+    left join roots on explained_requests.row_id = roots.row_id
     left join links on explained_requests.row_id = links.row_id
     left join turns as previous on links.previous_row = previous.row_id
     left join successors on explained_requests.row_id = successors.previous_row
     where explained_requests.cost_usd is not null
 ),
 
--- What a request reads when it does not find its predecessor is the shared front.
+-- What a request reads when it does not find its predecessor is a shared front, if other chains read it too.
 front_reads as (
     select
-        stream,
-        client_version,
-        read_tokens,
+        client,
+        chain,
+        read_tokens as front_tokens,
         count(*) as requests
     from linked
     where not hit and read_tokens > 0 and (not continues or cause in ('expired', 'prefix_changed', 'compaction'))
@@ -59,25 +75,112 @@ front_reads as (
 
 fronts as (
     select
-        stream,
-        client_version,
-        arg_max(read_tokens, (requests, -read_tokens)) as front_tokens
+        client,
+        front_tokens,
+        count(*) as chains
     from front_reads
+    group by client, front_tokens
+    window same_client as (partition by client)
+    qualify
+        (chains >= 2 and chains * 20 >= max(chains) over same_client)
+        or row_number() over (same_client order by chains desc, sum(requests) desc, front_tokens asc) = 1
+),
+
+own_fronts as (
+    select
+        client,
+        chain,
+        arg_max(front_tokens, (front_reads.requests, -front_tokens)) as front_tokens
+    from front_reads
+    inner join fronts using (client, front_tokens)
     group by all
 ),
 
 -- How often a living entry really is read. A longer life does not help one that would have been broken.
+chains as (
+    select
+        client,
+        chain,
+        coalesce(min(nullif(coalesce(cached, sent_tokens), 0)), 0) as least_cached,
+        count(*) filter (alive and hit) as hits,
+        count(*) filter (alive) as chances
+    from linked
+    group by all
+),
+
+-- A chain that never showed its front has the longest that fits.
+chain_fronts as (
+    select
+        chains.*,
+        coalesce(own_fronts.front_tokens, fronts.front_tokens, 0) as front_tokens
+    from chains
+    left join own_fronts using (client, chain)
+    asof left join fronts
+        on chains.client = fronts.client and chains.least_cached >= fronts.front_tokens
+),
+
+fronted as (
+    select
+        linked.*,
+        chain_fronts.front_tokens,
+        chain_fronts.hits / nullif(chain_fronts.chances, 0) as hit_share,
+        gap_seconds(lag(linked.clock) over same_front, linked.clock) as front_age_seconds
+    from linked
+    inner join chain_fronts using (client, chain)
+    window same_front as (
+        partition by linked.stream, chain_fronts.front_tokens, linked.cached is distinct from 0 order by linked.clock
+    )
+),
+
+-- Requests sent alongside another need the same entry, and share its fate.
+followers as (
+    select *
+    from fronted
+    where alongside
+),
+
+leaders as (
+    select
+        chain,
+        clock,
+        hit,
+        expired,
+        readable_tokens,
+        entry_age_seconds,
+        old_seconds,
+        front_age_seconds
+    from fronted
+    where not alongside and chain in (select followers.chain from followers)
+    qualify row_number() over (partition by chain, clock order by sent_tokens desc, read_tokens desc) = 1
+),
+
+grouped as (
+    select *
+    from fronted
+    where not alongside
+    union all
+    select
+        followers.* replace (
+            leaders.hit as hit,
+            leaders.expired as expired,
+            least(leaders.readable_tokens, followers.readable_tokens) as readable_tokens,
+            leaders.entry_age_seconds as entry_age_seconds,
+            leaders.old_seconds as old_seconds,
+            leaders.front_age_seconds as front_age_seconds
+        )
+    from followers
+    asof left join leaders on followers.chain = leaders.chain and followers.clock >= leaders.clock
+),
+
 streams as (
     select
         stream,
-        avg(hit::integer) filter (
-            continues and entry_age_seconds <= old_seconds and (hit or cause in ('prefix_changed', 'unknown'))
-        ) as hit_share,
+        avg(hit::integer) filter (alive) as hit_share,
         avg((read_tokens > 0)::integer) filter (
-            not hit and cached > 0 and front_age_seconds between 3 and old_seconds
+            (not continues or cause = 'expired') and cached > 0 and front_age_seconds between 3 and old_seconds
         ) as front_hit_share,
         quantile_disc(sent_tokens, 0.5) filter (not continues and cached is distinct from 0) as opening_tokens
-    from linked
+    from fronted
     group by stream
 )
 
@@ -90,16 +193,15 @@ select
     region,
     request_kind,
     if(request_kind = 'bucket', tags, null) as tags,
-    sent_tokens,
+    labelled_requests.sent_tokens,
     cache_read_tokens,
     written_tokens as cache_write_tokens,
     long_tokens as cache_write_long_tokens,
-    sub_agent,
+    thread_id is not null as sub_agent,
     cached,
     continues,
     hit,
-    cause = 'expired' as expired,
-    kind = 'defect' as defect,
+    expired,
     earlier_sent,
     readable_tokens,
     entry_age_seconds,
@@ -111,13 +213,13 @@ select
     short_seconds as offered_short,
     long_seconds as offered_long,
     coalesce(entry_seconds, old_seconds) as own_seconds,
-    usd(sent_tokens - coalesce(cached, sent_tokens), input_rate) + usd(coalesce(cached, sent_tokens), read_rate)
-        as ping_usd,
-    least(coalesce(fronts.front_tokens, 0), coalesce(cached, sent_tokens)) as front_tokens,
-    coalesce(streams.hit_share, 1) as hit_share,
+    usd(grouped.sent_tokens - coalesce(cached, grouped.sent_tokens), input_rate)
+    + usd(coalesce(cached, grouped.sent_tokens), read_rate) as ping_usd,
+    least(grouped.front_tokens, coalesce(cached, grouped.sent_tokens)) as front_tokens,
+    coalesce(grouped.hit_share, streams.hit_share, 1) as hit_share,
     coalesce(streams.front_hit_share, 1) as front_hit_share,
     coalesce(streams.opening_tokens, 0) as opening_tokens
-from linked
-inner join streams on linked.stream = streams.stream
-left join fronts on linked.stream = fronts.stream and linked.client_version is not distinct from fronts.client_version
+from labelled_requests
+inner join grouped on labelled_requests.row_id = grouped.row_id
+inner join streams on grouped.stream = streams.stream
 where selected
