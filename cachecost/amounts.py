@@ -18,7 +18,7 @@ def money(usd: Decimal | float | None, unknown: str = "unpriced") -> str:
     if usd is None:
         return unknown
     amount = abs(Decimal(str(usd)))
-    places = 2 if not amount or amount >= Decimal("0.01") else min(8, 1 - amount.adjusted())
+    places = 2 if not amount or amount >= Decimal("0.00995") else min(8, 1 - amount.adjusted())
     return f"{'-' if usd < 0 else ''}${amount.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP):,f}"
 
 

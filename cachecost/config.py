@@ -1,9 +1,9 @@
 """The config file, `cachecost.yaml`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import field
+from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from cachecost.gate_config import Gate
@@ -19,6 +19,18 @@ class LedgerEntry(ReadOptions, frozen=True, kw_only=True):
     path: str
 
 
+class Budget(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The `layout` section: blocks that must stay, those that may go (the first to go first), and a limit."""
+
+    floor: list[str] = []
+    shed_order: list[str] = []
+    budget_tokens: Annotated[int, Meta(gt=0)] | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.floor or self.shed_order or self.budget_tokens)
+
+
 class Config(ReadOptions, frozen=True, kw_only=True):
     """Reading options at the top level hold for every ledger."""
 
@@ -26,6 +38,7 @@ class Config(ReadOptions, frozen=True, kw_only=True):
     prices: str | None = None
     timezone: str | None = None
     check: Gate = field(default_factory=Gate)
+    layout: Budget = field(default_factory=Budget)
 
     def entries(self) -> list[LedgerEntry]:
         """The ledgers, each with its reading options."""

@@ -210,7 +210,7 @@ def test_what_cannot_be_judged_exits_2_and_says_why(cli, ledger, rows, options, 
 def test_bad_options_and_dangerous_outputs_are_refused(cli, ledger):
     path = ledger(*script())
     before = path.read_bytes()
-    cli("check", path).refused("nothing to check")
+    assert "nothing to check" in cli("check", path).err and cli("check", path).code == 2
     cli("check", path, "--min-reuse", "90").refused("90%")
     cli("check", path, "--min-reuse", "nan").refused("no share")
     cli("check", path, "--fail-on", "bad_luck").refused("pinned_read")

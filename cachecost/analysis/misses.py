@@ -6,19 +6,22 @@ from decimal import Decimal
 
 from cachecost.amounts import counted
 from cachecost.analysis.advice import MEANINGS, remedy
+from cachecost.analysis.bodies.blame import with_blocks
 from cachecost.analysis.overview import Overview, build, group_key, overview
 from cachecost.errors import CachecostError
 from cachecost.results.common import Notice
 from cachecost.results.misses import Books, Cause, GroupBooks, Miss, Misses, Pattern
+from cachecost.store.body_log import bodies_of
 from cachecost.store.database import Row
 from cachecost.store.ledger import Ledger
+from cachecost.store.opening import Query
 
 # A cause gets a remedy from this share of the cost on.
 _REAL_MONEY_SHARE = 0.005
 SEGMENT_FIELDS = ("model", "project", "client_version")
 
 
-def explain(ledger: Ledger, top: int) -> Misses:
+def explain(ledger: Ledger, query: Query, top: int) -> Misses:
     """The causes, the `top` dearest misses and the patterns among the selected requests."""
     seen = overview(ledger)
     require_cache_counts(seen)
@@ -28,6 +31,8 @@ def explain(ledger: Ledger, top: int) -> Misses:
         by_group[None if row["overall"] else tuple(row["group_key"])].append(row)
     whole = books(seen.total, by_group[None])
     ledger.gather("misses/dearest_candidates", rows=top)
+    dearest = [build(Miss, row) for row in ledger.database.rows("misses/dearest_misses", rows=top)]
+    log = bodies_of(ledger, query)
     return Misses(
         notices=[*seen.notices, *chain_notices(seen, by_group[None])],
         window=seen.window,
@@ -36,7 +41,7 @@ def explain(ledger: Ledger, top: int) -> Misses:
         lost_usd=whole.lost_usd,
         unpriced_requests=seen.total["unpriced_requests"],
         causes=whole.causes,
-        misses=[build(Miss, row) for row in ledger.database.rows("misses/dearest_misses", rows=top)],
+        misses=with_blocks(dearest, log) if log else dearest,
         patterns=patterns(ledger),
         groups=[
             GroupBooks(key=group_key(ledger, row), **_book_fields(row, by_group[tuple(row["group_key"])]))

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cachecost import __version__
-from cachecost.cli import explain, gate, measure
+from cachecost.cli import bodies, explain, gate, measure
 from cachecost.cli.options import LEDGER_HELP, with_shared_options
 from cachecost.errors import CachecostError
 
@@ -20,6 +20,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "whatif": explain.whatif,
     "check": gate.check,
     "compare": gate.compare,
+    "anatomy": bodies.anatomy,
+    "diff": bodies.diff,
+    "layout": bodies.layout,
     "doctor": measure.doctor,
     "prices": measure.prices,
 }

@@ -21,11 +21,12 @@ def misses(
     from cachecost.cli.printing import emit
     from cachecost.cli.session import opened, query_of
 
-    with opened(query_of(ledgers, by)) as ledger:
+    query = query_of(ledgers, by)
+    with opened(query) as ledger:
         from cachecost.analysis.misses import explain
         from cachecost.render.views.misses import view
 
-        result = explain(ledger, top)
+        result = explain(ledger, query, top)
     emit(result, view(result), output)
 
 

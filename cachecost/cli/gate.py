@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from cachecost.cli.options import Ledgers, Output, count_option, option
+from cachecost.cli.options import Ledgers, NoExcerpts, Output, count_option, option
 from cachecost.errors import CachecostError
 
 
@@ -36,14 +36,17 @@ def check(
     min_requests: Annotated[int | None, count_option("--min-requests", "Fewer cannot be judged. Default: 2.")] = None,
     by: Annotated[list[str] | None, option("--by", "FIELD", "Hold each group to the limits. Repeatable.")] = None,
     junit: Junit = None,
+    no_excerpts: NoExcerpts = False,
 ) -> None:
     """Gate CI: exit 0 on a pass, 1 on a failure, 2 when the ledger cannot be judged.
 
     Example: cachecost check --days 7 --against previous
     """
+    from cachecost.analysis.gate.run import run_gate
     from cachecost.cli.session import opened, query_of
     from cachecost.cli.verdicts import conclude, protect
     from cachecost.store.baselines import read_baseline, write_baseline
+    from cachecost.store.body_log import bodies_among
 
     query = query_of(ledgers, by)
     gate = query.config.check.overridden(
@@ -56,11 +59,6 @@ def check(
         min_extra_share=min_extra_share,
         min_requests=min_requests,
     )
-    if not (gate.rules() or gate.baseline or gate.against or save_baseline):
-        raise CachecostError(
-            "there is nothing to check",
-            "Give a limit such as --min-reuse 90%, or --baseline FILE, or --days 7 --against previous.",
-        )
     if gate.against and query.days is None and query.since is None:
         raise CachecostError("--against previous needs a window to go back from", "Give --days N or --since WHEN.")
     # The config's baseline need not exist while it is being made.
@@ -70,11 +68,10 @@ def check(
     protect(query, junit, save_baseline, gate.baseline)
     try:
         stored = read_baseline(Path(gate.baseline)) if gate.baseline and not making else None
-        with opened(query) as ledger:
-            from cachecost.analysis.gate.check import check as judge
-
-            judgement, seen, own = judge(ledger, gate, stored, bool(save_baseline))
-            result = judgement.result(seen)
+        with bodies_among(query) as (found, log):
+            result, own = run_gate(
+                lambda: opened(found), log, gate, stored, saving=bool(save_baseline), excerpts=not no_excerpts
+            )
     except CachecostError as error:
         from cachecost.results.check import Check, Test
 

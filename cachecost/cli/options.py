@@ -87,6 +87,7 @@ By = Annotated[
     list[str] | None,
     option("--by", "FIELD", "Group by a column, tag, day, week, month or source. Repeatable."),
 ]
+NoExcerpts = Annotated[bool, option("--no-excerpts", None, "Quote no prompt text, only the names of blocks.")]
 LargeTokens = Annotated[int, count_option("--large", "A large request sent more than N tokens.")]
 _GROUPS = (Output, Settings, Ledgers)
 

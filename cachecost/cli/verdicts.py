@@ -36,7 +36,7 @@ def protect(query: Query, junit: Path | None, saved: Path | None = None, baselin
 def conclude(result: Check, ledgers: Ledgers, output: Output, junit: Path | None, saved: Path | None = None) -> None:
     """Print the result, write it where CI looks, and exit with the verdict's code."""
     last_day = result.window.last_day if result.window else None
-    findings = [replace(each, command=each.command or _command(ledgers, each, last_day)) for each in result.findings]
+    findings = [replace(each, command=_command(ledgers, each, last_day)) for each in result.findings]
     notices = result.notices
     if saved:
         done = f"Saved the baseline to {saved}." if result.verdict == "pass" else f"{saved} is only written on a pass."
@@ -62,10 +62,10 @@ def conclude(result: Check, ledgers: Ledgers, output: Output, junit: Path | None
 
 
 def _command(ledgers: Ledgers, finding: Finding, last_day: object) -> str:
-    """The `misses` command that lists a finding's requests."""
+    """The command that lists a finding's requests: the one that it names, else `misses`."""
     words = [
         "cachecost",
-        "misses",
+        finding.command or "misses",
         *(f"./{path}" if path[1:] and path[0] == "-" else path for path in ledgers.paths or ()),
     ]
     where = [each for each in ledgers.where or () if each.partition("=")[0].strip() not in finding.segment]

@@ -19,6 +19,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     segment: GroupKey
     cause: str | None
     pattern: str | None = None
+    block: str | None = None
     onset: date | None
     extra_usd: Decimal | None
     extra_usd_per_month: Decimal | None

@@ -46,6 +46,8 @@ class GroupBooks(Books, frozen=True, kw_only=True):
 class Miss(Struct, frozen=True, kw_only=True):
     """`evidence` is "reported" or "inferred". `block` is known only for ledgers with request bodies."""
 
+    source: str
+    line: int | None
     request_id: str | None
     conversation_id: str | None
     thread_id: str | None

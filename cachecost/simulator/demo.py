@@ -7,6 +7,7 @@ from pathlib import Path
 from cachecost.records import LedgerFile, ReadOptions
 from cachecost.simulator.cache import play
 from cachecost.simulator.ledgers import write_native
+from cachecost.simulator.pairs import answered, conversations, prose, tool, write_pairs
 from cachecost.simulator.traffic import Workload, plan
 
 SEED = 11
@@ -67,4 +68,23 @@ def demo_file(folder: Path) -> LedgerFile:
     """Write the demo ledger into a folder."""
     end = datetime.combine(LAST_DAY + timedelta(1), datetime.min.time(), UTC).timestamp()
     path = write_native(play(call for call in plan(WORKLOADS, SEED) if call.seconds < end), folder / "demo.jsonl")
+    return LedgerFile(str(path), "demo", path.stat().st_size, True, ReadOptions(), (0, 0))
+
+
+def _support_prompt(conversation: int, turn: int, time: datetime) -> list[str]:
+    """A clock near the top, and notes that grow now and then."""
+    sections = {
+        "Identity": f"{prose(150, 'identity')}\nCurrent time: {time:%Y-%m-%d %H:%M:%S}",
+        "Rules": prose(1_800, "rules"),
+        "Customer notes": prose(60 + 36 * (turn // 5), conversation),
+        "Product catalogue": prose(3_600, "catalogue"),
+    }
+    return ["".join(f"## {name}\n{text}\n\n" for name, text in sections.items())]
+
+
+def demo_bodies_file(folder: Path) -> LedgerFile:
+    """Write the demo's log of request bodies into a folder."""
+    tools = [tool(name) for name in ("find_order", "issue_refund", "print_label", "merge_accounts", "export_audit")]
+    tools += [tool(name, 12) | {"defer_loading": True} for name in ("edit_catalogue", "run_report")]
+    path = write_pairs(answered(conversations(_support_prompt, 6, 12, tools)), folder / "demo-bodies.jsonl")
     return LedgerFile(str(path), "demo", path.stat().st_size, True, ReadOptions(), (0, 0))

@@ -64,7 +64,7 @@ class Ledger:
     def _price(self) -> None:
         keys = {row["price_key"]: price_key(row) for row in self.database.rows("staging/price_keys")}
         load_rates(self.database, self.catalog, keys)
-        self.database.define("usd")
+        self.database.define("usd", "repaid_usd")
         self.database.view("models/priced_requests")
 
     def select(self, selection: Selection) -> None:

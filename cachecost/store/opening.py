@@ -45,6 +45,8 @@ class Query:
     where: dict[str, list[str]] = field(default_factory=dict)
     demo: bool = False
     memory_limit: str | None = None
+    # Set once the files have been found, as stdin can be read only once.
+    files: list[LedgerFile] | None = None
 
     @cached_property
     def zone(self) -> ZoneInfo:
@@ -99,6 +101,8 @@ def open_ledger(query: Query, progress: Progress | None = None, *, may_spawn: bo
 def find_files(query: Query, scratch: Path) -> list[LedgerFile]:
     """The files named, else the config's, else the agents' logs."""
     config = query.config
+    if query.files:
+        return query.files
     if query.demo:
         if query.paths:
             raise CachecostError("--demo brings its own ledger", "Give ledgers or --demo, not both.")

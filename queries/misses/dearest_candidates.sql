@@ -1,5 +1,7 @@
 -- The dearest single misses, with their evidence.
 select
+    source,
+    if(line_is_position, null, line) as line,
     request_id,
     conversation_id,
     thread_id,

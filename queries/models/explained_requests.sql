@@ -62,19 +62,8 @@ select
         when cause = 'model_switch' then coalesce(cache_diagnosis = 'model_changed', false)
         else cause = 'prefix_changed' and change_reported
     end as reported,
-    -- Division gives a float, so each request's loss is rounded to a trillionth of a dollar. The floor is the
-    -- cost less that loss, so the books balance exactly.
-    case
-        when input_rate is null then null
-        when repaid_tokens = 0 then 0
-        else (
-            repaid_tokens * (
-                (
-                    plain_tokens * input_rate::double + (written_tokens - long_tokens) * write_short_rate::double
-                    + long_tokens * write_long_rate::double
-                ) / (sent_tokens - read_tokens
-                ) - read_rate::double
-            ) / 1e6
-        )::decimal(18, 12)
-    end as lost_usd
+    repaid_usd(
+        repaid_tokens, plain_tokens, written_tokens, long_tokens, input_rate, write_short_rate, write_long_rate,
+        read_rate
+    ) as lost_usd
 from judged

@@ -1,0 +1,135 @@
+"""How often each block of a log's prompts changes."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from cachecost.analysis.bodies.spool import Sketch, Spool
+from cachecost.prefix.pieces import Piece
+from cachecost.prefix.recent import Recent
+from cachecost.prefix.sections import HISTORY
+from cachecost.prefix.wording import common_ends, excerpt
+from cachecost.results.bodies import Band
+
+TOOL_ORDER = "order of the tools"
+TRAILING = "text behind the last message"
+_MOST_BLOCKS = 2000
+_PER_TURN_RATE = 0.5
+
+
+@dataclass
+class Block:
+    """`area` is where it stands, and `place` its mean position there. `turn_changes` are those within a conversation."""
+
+    area: str
+    requests: int = 0
+    tokens: float = 0
+    place: float = 0
+    changes: int = 0
+    turn_changes: int = 0
+    excerpt: str = ""
+
+
+@dataclass
+class Template:
+    """The requests of one family. `steps` counts those with a predecessor, and `turns` those that continue it."""
+
+    requests: int = 0
+    tokens: float = 0
+    steps: int = 0
+    turns: int = 0
+    needs_marks: bool = False
+    blocks: dict[str, Block] = field(default_factory=dict)
+
+    def rate(self, name: str) -> float:
+        """A block that was not kept track of is one of very many, so it is taken to change."""
+        return self.blocks[name].changes / max(self.steps, 1) if name in self.blocks else 1
+
+    def band(self, name: str) -> Band:
+        rate = self.rate(name)
+        return "per_turn" if rate >= _PER_TURN_RATE else "occasional" if rate else "fixed"
+
+    def block(self, name: str, area: str) -> Block:
+        if name not in self.blocks and len(self.blocks) >= _MOST_BLOCKS:
+            return Block(area)
+        return self.blocks.setdefault(name, Block(area))
+
+    def rank(self, name: str, area: str) -> tuple[int, float, bool]:
+        """The key that sorts blocks into the proposed order. The history has rank 3."""
+        rate = self.rate(name)
+        if area == "setting":
+            return 0, 0, False
+        if name == HISTORY:
+            return 3, 0, False
+        if rate >= _PER_TURN_RATE:
+            return 4, 0, False
+        # What is left of the first message stays a message, behind the system prompt.
+        return (2, rate, True) if area == "messages" and rate else (1, rate, area == "messages")
+
+
+def pieces_of(spool: Spool, sketch: Sketch) -> list[Piece]:
+    return [piece for section in sketch.sections for piece in spool.lines.cut(sketch.family, section)]
+
+
+def texts_by_name(pieces: list[Piece]) -> dict[str, str]:
+    """A block's runs of lines are joined. The order of the tools counts as a block of its own."""
+    texts: dict[str, str] = {}
+    for piece in pieces:
+        texts[piece.name] = texts[piece.name] + piece.text if piece.name in texts else piece.text
+    return texts | {TOOL_ORDER: ", ".join([piece.name[5:] for piece in pieces if piece.section.area == "tools"])}
+
+
+def changed_names(old: dict[str, int], new: dict[str, int]) -> list[str]:
+    """The blocks that differ, in the order sent. Tools that come or go are no change of order."""
+    names = [name for name in (new | old) if old.get(name) != new.get(name)]
+    came_or_went = any(name.startswith("tool ") and (name in old) != (name in new) for name in names)
+    reordered = [TOOL_ORDER] * (TOOL_ORDER in names and not came_or_went)
+    return [*reordered, *(name for name in names if name != TOOL_ORDER)]
+
+
+def measure_bands(spool: Spool) -> dict[int, Template]:
+    """The templates of the selected requests, by family."""
+    templates: dict[int, Template] = defaultdict(Template)
+    earlier: Recent[int, dict[str, int]] = Recent(300_000)
+    latest_texts: Recent[int, dict[str, str]] = Recent(8 * 2**20)
+    for number, sketch in enumerate(spool, 1):
+        pieces = pieces_of(spool, sketch)
+        texts = texts_by_name(pieces)
+        digests = earlier.put(number, {name: hash(text) for name, text in texts.items()}, len(texts))
+        latest_texts.put(number, texts, sum(map(len, texts.values())))
+        if not sketch.selected:
+            continue
+        template = templates[sketch.family]
+        _add_sizes(template, sketch, pieces, spool.trailing(sketch.family))
+        if (before := earlier.get(sketch.previous or 0)) is None:
+            continue
+        template.steps += 1
+        template.turns += sketch.continues
+        changed = (
+            changed_names(before, digests) + [HISTORY] * sketch.edited + [TRAILING] * (TRAILING in template.blocks)
+        )
+        for name in changed:
+            block = template.block(name, "tools" if name == TOOL_ORDER else "system")
+            block.changes += 1
+            block.turn_changes += sketch.continues
+            if not block.excerpt and (text := texts.get(name)):
+                old = (latest_texts.get(sketch.previous or 0) or {}).get(name, "")
+                block.excerpt = excerpt(text, min(common_ends(old, text)[0], len(text.rstrip()) - 1))
+    return templates
+
+
+def _add_sizes(template: Template, sketch: Sketch, pieces: list[Piece], trailing: int) -> None:
+    sizes: Counter[tuple[str, str]] = Counter()
+    for piece in pieces:
+        sizes[piece.name, piece.section.area] += piece.size
+    stays = max(len(sketch.sizes) - trailing, 0)
+    sizes[HISTORY, "messages"] = sum(sketch.sizes[:stays])
+    if trailing:
+        sizes[TRAILING, "messages"] = sum(sketch.sizes[stays:])
+    template.requests += 1
+    template.tokens += sizes.total() * sketch.tokens_per_character
+    template.needs_marks |= sketch.marks is not None
+    for place, ((name, area), size) in enumerate(sizes.items()):
+        block = template.block(name, area)
+        block.requests += 1
+        block.tokens += size * sketch.tokens_per_character
+        block.place += place / len(sizes) if name not in (HISTORY, TRAILING) else 1 + (name == TRAILING)

@@ -1,0 +1,18 @@
+"""Naming the block behind a miss, where the ledger has request bodies."""
+
+from msgspec.structs import replace
+
+from cachecost.analysis.bodies.diff import walk
+from cachecost.results.misses import Miss
+from cachecost.store.body_log import BodyLog
+
+
+def with_blocks(misses: list[Miss], log: BodyLog) -> list[Miss]:
+    """The misses, with the block at which each one's prompt parted from its predecessor's."""
+    wanted = {(miss.source, miss.line) for miss in misses if miss.cause in ("prefix_changed", "unknown")}
+    blocks = {}
+    for step in walk(log.pairs()) if wanted else ():
+        place = (step.pair.source, step.pair.line)
+        if place in wanted and step.parted and step.parted.difference:
+            blocks[place] = step.parted.difference.block
+    return [replace(miss, block=blocks.get((miss.source, miss.line or 0))) for miss in misses]

@@ -1,0 +1,212 @@
+"""Where each request's prefix broke, and what that cost."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from cachecost.amounts import counted
+from cachecost.analysis.bodies.common import MOST_LISTED, RunningRate, log_notices, read_input
+from cachecost.analysis.bodies.marks import MarkProblems
+from cachecost.prefix.cache import BEST_EFFORT_SECONDS, Cache, Rules, look_back
+from cachecost.prefix.difference import Parting, parting
+from cachecost.prefix.predecessors import Predecessors
+from cachecost.prefix.prompt import Pair, prefixes
+from cachecost.results.bodies import Break, BreakGroup, Contradiction, Diff
+from cachecost.results.common import Notice
+from cachecost.store.body_log import BodyLog
+from cachecost.store.quotes import Quotes, billing_of
+
+# An entry can be read once its response has begun.
+_READY_SECONDS = 2.5
+
+
+@dataclass(frozen=True)
+class Step:
+    """A request beside its predecessor. `continues` is false when they share no more than a front."""
+
+    pair: Pair
+    previous: Pair | None
+    continues: bool
+    parted: Parting | None
+
+
+def walk(pairs: Iterable[Pair]) -> Iterator[Step]:
+    """Each request beside the one that it continues or, with no conversation id, whose front it shares."""
+    predecessors = Predecessors()
+    for pair in pairs:
+        link = predecessors.link(pair)
+        continues = link.how == "turn"
+        shares_front = not pair.conversation_id and link.previous and link.previous.model == pair.model
+        previous = link.previous if continues or shares_front else None
+        parted = parting(previous.prompt, pair.prompt, same_conversation=continues) if previous else None
+        yield Step(pair, previous, continues, parted)
+
+
+def diff_log(log: BodyLog, excerpts: bool) -> Diff:
+    """The breaks along one log."""
+    differ = _Differ(log, excerpts, in_order=True)
+    for step in walk(log.pairs()):
+        differ.add(step)
+    log.require_requests()
+    return differ.result([])
+
+
+def diff_two(first: BodyLog, second: BodyLog, excerpts: bool) -> Diff:
+    """Each request of the second log, as if it came right after its counterpart in the first."""
+    differ = _Differ(second, excerpts, in_order=False)
+    for old, new in zip_longest(*((pair for pair in log.pairs() if pair.selected) for log in (first, second))):
+        if old and new:
+            differ.cache = Cache()
+            differ.send(replace(old, timestamp=None))
+            differ.add(Step(new, old, True, parting(old.prompt, new.prompt, same_conversation=True, any_edit=True)))
+    first.require_requests()
+    second.require_requests()
+    notices = list(log_notices(first))
+    if first.selected_rows != second.selected_rows:
+        sizes = f"{first.selected_rows:,} and {counted(second.selected_rows, 'request')}"
+        notices.append(Notice("unequal_logs", f"The logs have {sizes}; the extra ones were not compared."))
+    return differ.result(notices)
+
+
+class _Differ:
+    def __init__(self, log: BodyLog, excerpts: bool, in_order: bool) -> None:
+        self.log, self.excerpts, self.in_order = log, excerpts, in_order
+        self.cache, self.rate, self.marks = Cache(), RunningRate(), MarkProblems()
+        self.quotes = Quotes(log.catalog, log.scratch)
+        self.pairs = self.checked = self.contradicted = self.break_count = 0
+        self.breaks: list[Break] = []
+        self.contradictions: list[Contradiction] = []
+        self.groups: dict[tuple[str, str], tuple[str, int]] = {}
+
+    def send(self, pair: Pair) -> int | None:
+        """The size that a cache with marks would read."""
+        prompt = pair.prompt
+        if not prompt.needs_marks:
+            return None
+        chain = prefixes([part.digest for part in prompt.parts])
+        marks = {index: prompt.parts[index].mark_seconds for index in prompt.marks}
+        read = self.cache.send_marked(chain, [part.kind for part in prompt.parts], marks, pair.seconds)
+        return sum([part.size for part in prompt.parts[:read]])
+
+    def add(self, step: Step) -> None:
+        pair, previous, parted = step.pair, step.previous, step.parted
+        marked_size = self.send(pair)
+        if not pair.selected:
+            return
+        rules, rate = self.log.rules(pair.model), self.rate.of(pair)
+        self.marks.add(pair, previous if step.continues else None, parted, rate, rules)
+        if previous is None or parted is None:
+            return
+        self.pairs += 1
+        contradicted = self.in_order and self._contradicted(step, previous, parted, rate, rules)
+        if parted.difference is None:
+            return
+        sent = pair.prompt.size * rate
+        # Of another conversation, only the front could have been reused.
+        earlier = previous.prompt
+        shared = (
+            earlier.size
+            if step.continues or parted.parts >= earlier.head
+            else sum(part.size for part in earlier.parts[: earlier.head])
+        )
+        reusable = min(shared * previous.tokens_per_character(rate), sent)
+        read = (parted.size if marked_size is None else marked_size) * rate
+        read = read if read >= rules.minimum_tokens else 0
+        written: float | None = sent - read if pair.prompt.marks else 0 if pair.prompt.needs_marks else None
+        if self.in_order and pair.usage and pair.usage.cache_read_tokens is not None and not pair.prompt.stateful:
+            read, written = pair.usage.cache_read_tokens, pair.usage.cache_write_tokens
+        repaid = max(0, round(reusable) - round(read))
+        found = parted.difference
+        label, _ = self.groups.setdefault((found.block, found.kind), (f"group {len(self.groups)}", pair.line))
+        self.quotes.add(label, billing_of(pair), sent, read, written, repaid)
+        self.break_count += 1
+        if len(self.breaks) < MOST_LISTED:
+            self.quotes.add(str(len(self.breaks)), billing_of(pair), sent, read, written, repaid)
+            fields: dict[str, Any] = asdict(found) | ({} if self.excerpts else {"before": None, "after": None})
+            self.breaks.append(
+                Break(
+                    source=pair.source,
+                    line=pair.line,
+                    previous_line=previous.line,
+                    repaid_tokens=repaid,
+                    contradicted=contradicted,
+                    **fields,
+                )
+            )
+
+    def _contradicted(self, step: Step, previous: Pair, parted: Parting, rate: float, rules: Rules) -> bool:
+        """Hold the prediction against the provider's counts, where both requests have them."""
+        pair, was, now = step.pair, previous.usage, step.pair.usage
+        if not (was and now) or now.cache_read_tokens is None or was.cache_read_tokens is None or pair.prompt.stateful:
+            return False
+        read, sent = now.cache_read_tokens, was.sent_tokens or 0
+        exact = previous.prompt.needs_marks and was.cache_write_tokens is not None
+        cached = (
+            was.cache_read_tokens + (was.cache_write_tokens or 0) if exact else sent * (sent >= rules.minimum_tokens)
+        )
+        slack = max(cached * 0.05, 0 if exact else max(rules.block_tokens, 128))
+        # The entry ends at the last mark, or else with the prompt.
+        marks = previous.prompt.marks
+        end = (marks[-1] + 1 if marks else 0) if previous.prompt.needs_marks else len(previous.prompt.parts)
+        shared = parted.size * previous.tokens_per_character(rate)
+        if parted.parts < end and (parted.difference or cached - shared > slack):
+            # A branch can read only part of the entry, and how much is an estimate.
+            self.checked += bool(parted.difference)
+            hit = read >= cached if exact else read >= cached - slack > shared + slack
+            return bool(parted.difference and cached and hit) and self._flag(step, previous, "miss", cached, read)
+        gap = None if pair.seconds is None or previous.seconds is None else pair.seconds - previous.seconds
+        lifetime = previous.prompt.parts[end - 1].mark_seconds or rules.lifetime_seconds or BEST_EFFORT_SECONDS
+        kinds = [part.kind for part in pair.prompt.parts]
+        reached = not pair.prompt.needs_marks or any(end - 1 in look_back(kinds, mark) for mark in pair.prompt.marks)
+        # Too soon, too late or out of reach, other traffic decides whether it hits.
+        hit = read >= cached - slack
+        if cached and not (
+            reached and (gap is None or gap <= lifetime) and (hit or gap is None or gap > _READY_SECONDS)
+        ):
+            return False
+        self.checked += 1
+        return not hit and self._flag(step, previous, "hit", cached, read)
+
+    def _flag(self, step: Step, previous: Pair, predicted: str, cached: int, read: int) -> bool:
+        self.contradicted += 1
+        if len(self.contradictions) < MOST_LISTED:
+            self.contradictions.append(
+                Contradiction(
+                    source=step.pair.source,
+                    line=step.pair.line,
+                    previous_line=previous.line,
+                    predicted="hit" if predicted == "hit" else "miss",
+                    cached_tokens=cached,
+                    cache_read_tokens=read,
+                )
+            )
+        return True
+
+    def result(self, notices: list[Notice]) -> Diff:
+        sums = self.quotes.sums()
+        groups = [
+            BreakGroup(
+                block=block,
+                kind=kind,
+                breaks=sums[label]["requests"],
+                first_line=line,
+                repaid_tokens=sums[label]["repaid_tokens"],
+                lost_usd=sums[label]["lost_usd"],
+            )
+            for (block, kind), (label, line) in self.groups.items()
+        ]
+        return Diff(
+            notices=[*notices, *log_notices(self.log, sums.values()), *self.rate.notices()],
+            pairs=self.pairs,
+            checked_pairs=self.checked,
+            agreement_share=1 - self.contradicted / self.checked if self.checked else None,
+            break_count=self.break_count,
+            groups=sorted(groups, key=lambda group: (-(group.lost_usd or 0), -group.repaid_tokens)),
+            breaks=[replace(each, lost_usd=sums[str(index)]["lost_usd"]) for index, each in enumerate(self.breaks)],
+            marks=self.marks.found(),
+            contradictions=self.contradictions,
+            input=read_input(self.log),
+        )

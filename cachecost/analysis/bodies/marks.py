@@ -1,0 +1,87 @@
+"""Cache marks that cannot do their job."""
+
+from collections import Counter
+
+from cachecost.prefix.cache import LOOK_BACK_POSITIONS, Rules, look_back
+from cachecost.prefix.difference import Parting
+from cachecost.prefix.prompt import Pair
+from cachecost.results.bodies import MarkProblem
+
+_MESSAGES = {
+    "missing": "The prompt is long enough to cache, but has no cache mark.",
+    "missing_on_messages": "No mark follows the conversation, so its history is billed in full on every turn.",
+    "under_minimum": "The last mark closes fewer tokens than the model's minimum, so nothing is cached.",
+    "behind_moving_text": "The mark stands behind text that changes, and none closes the stable text before that.",
+    "past_look_back": (
+        f"More than {LOOK_BACK_POSITIONS} blocks were added since the last entry, so no mark finds it."
+        " Add a mark in between."
+    ),
+}
+
+
+class MarkProblems:
+    """Each kind, counted, with its first request."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[str, int, str | None]] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, pair: Pair, previous: Pair | None, parted: Parting | None, rate: float, rules: Rules) -> None:
+        """`previous` is the request that this one continues; `parted` may be with one that only shares its front."""
+        if pair.prompt.needs_marks and (problem := _problem(pair, previous, parted, rate, rules.minimum_tokens)):
+            kind, index = problem
+            self._first.setdefault(
+                kind, (pair.source, pair.line, None if index is None else pair.prompt.parts[index].path)
+            )
+            self._counts[kind] += 1
+
+    def found(self) -> list[MarkProblem]:
+        return [
+            MarkProblem(
+                kind=kind, source=source, line=line, path=path, requests=self._counts[kind], message=_MESSAGES[kind]
+            )
+            for kind, (source, line, path) in self._first.items()
+        ]
+
+
+def _problem(
+    pair: Pair, previous: Pair | None, parted: Parting | None, rate: float, minimum: int
+) -> tuple[str, int | None] | None:
+    """(kind, position of the mark)."""
+    parts, marks = pair.prompt.parts, pair.prompt.marks
+
+    def tokens(count: int) -> float:
+        return sum([part.size for part in parts[:count]]) * rate
+
+    if pair.usage and (pair.usage.cache_read_tokens or pair.usage.cache_write_tokens):
+        # The provider cached something, whatever the estimate says.
+        if not marks:
+            return None
+    elif not marks:
+        return ("missing", None) if tokens(len(parts)) >= minimum else None
+    elif tokens(marks[-1] + 1) < minimum:
+        return "under_minimum", marks[-1]
+    if parted is None:
+        return None
+    earlier = previous.prompt.marks if previous else marks
+    closed = max((mark + 1 for mark in earlier if mark < parted.parts), default=0)
+    worth_caching = parted.size * rate - tokens(closed) >= max(minimum, parted.size * rate * 0.05)
+    behind = next((mark for mark in earlier if mark >= parted.parts), None)
+    in_history = bool(parted.difference and parted.difference.kind == "edited_history")
+    if behind is not None and (parted.trailing or not previous or parted.difference) and not in_history:
+        is_lost = worth_caching or (
+            parted.difference and not closed and parted.difference.kind in ("clock", "id", "counter")
+        )
+        return (
+            ("behind_moving_text", next((mark for mark in marks if mark >= parted.parts), marks[-1]))
+            if is_lost
+            else None
+        )
+    if previous is None or parted.difference or behind is not None:
+        return None
+    if worth_caching and marks[-1] < parted.parts:
+        return "missing_on_messages", marks[-1]
+    kinds = [part.kind for part in parts]
+    if closed and marks[-1] >= closed and not any(closed - 1 in look_back(kinds, mark) for mark in marks):
+        return "past_look_back", marks[-1]
+    return None

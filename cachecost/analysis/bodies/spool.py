@@ -1,0 +1,113 @@
+"""A log's requests, cut down to what `layout` needs and kept in a file, so that it can be walked again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from uuid import uuid4
+
+import msgspec
+from msgspec import Struct
+
+from cachecost.analysis.bodies.common import RunningRate
+from cachecost.prefix.difference import parting
+from cachecost.prefix.pieces import Lines, Section, front_of
+from cachecost.prefix.predecessors import Predecessors
+from cachecost.prefix.prompt import Pair
+from cachecost.prefix.recent import Recent
+from cachecost.store.body_log import BodyLog
+from cachecost.store.quotes import Billing, billing_of
+
+
+class Sketch(Struct, gc=False, array_like=True):
+    """One request. `previous` is the number of its predecessor, which it `continues` or shares a front with.
+
+    The lists describe the parts after the `front_parts` that `sections` cover. `marks` is None where the
+    provider caches by itself. `counts` is (read, written), if known.
+    """
+
+    source: str
+    line: int
+    family: int
+    previous: int | None
+    continues: bool
+    edited: bool
+    selected: bool
+    billing: Billing
+    seconds: float | None
+    tokens_per_character: float
+    counts: tuple[int, int | None] | None
+    sections: list[Section]
+    front_parts: int
+    digests: list[int]
+    sizes: list[int]
+    kinds: list[str]
+    marks: dict[int, int] | None
+
+
+class Spool:
+    """Reads the log once. `lines` then knows which lines last, and `trailing` what follows the last message."""
+
+    def __init__(self, log: BodyLog) -> None:
+        self.path = log.scratch / f"{uuid4().hex}.spool"
+        self.lines, self.rate = Lines(), RunningRate()
+        self._trailing: dict[int, Counter[int]] = defaultdict(Counter)
+        encode = msgspec.msgpack.Encoder().encode
+        with self.path.open("wb") as target:
+            for sketch in self._sketches(log):
+                packed = encode(sketch)
+                target.writelines((len(packed).to_bytes(4), packed))
+        log.require_requests()
+
+    def trailing(self, family: int) -> int:
+        """How many of a request's last parts are usually gone from the next."""
+        return next((parts for parts, _ in self._trailing[family].most_common(1)), 0)
+
+    def __iter__(self) -> Iterator[Sketch]:
+        decode = msgspec.msgpack.Decoder(Sketch).decode
+        with self.path.open("rb") as source:
+            while size := source.read(4):
+                yield decode(source.read(int.from_bytes(size)))
+
+    def _sketches(self, log: BodyLog) -> Iterator[Sketch]:
+        predecessors = Predecessors()
+        fronts: Recent[int, list[Section]] = Recent(16 * 2**20)
+        for number, pair in enumerate(log.pairs(), 1):
+            link, prompt = predecessors.link(pair), pair.prompt
+            sections, front_parts = front_of(prompt)
+            fronts.put(number, sections, sum([section.size + 100 for section in sections]))
+            continues, edited = link.how == "turn", False
+            if link.previous:
+                earlier = link.previous.prompt
+                self.lines.learn(link.family, fronts.get(link.number) or front_of(earlier)[0], sections)
+                if continues:
+                    parted = parting(earlier.history, prompt.history, same_conversation=True)
+                    edited = bool(parted.difference) and parted.parts >= front_parts - prompt.head
+                    self._trailing[link.family][parted.trailing] += 1
+            rest = prompt.parts[front_parts:]
+            yield Sketch(
+                source=pair.source,
+                line=pair.line,
+                family=link.family,
+                previous=link.number if link.previous else None,
+                continues=continues,
+                edited=edited,
+                selected=pair.selected,
+                billing=billing_of(pair),
+                seconds=pair.seconds,
+                tokens_per_character=self.rate.of(pair),
+                counts=_counts(pair),
+                sections=sections,
+                front_parts=front_parts,
+                digests=[part.digest for part in rest],
+                sizes=[part.size for part in rest],
+                kinds=[part.kind for part in rest] if prompt.needs_marks else [],
+                marks={index: prompt.parts[index].mark_seconds for index in prompt.marks}
+                if prompt.needs_marks
+                else None,
+            )
+
+
+def _counts(pair: Pair) -> tuple[int, int | None] | None:
+    usage = pair.usage
+    if usage is None or usage.cache_read_tokens is None or pair.prompt.stateful:
+        return None
+    return usage.cache_read_tokens, usage.cache_write_tokens

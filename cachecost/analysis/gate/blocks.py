@@ -1,0 +1,68 @@
+"""The tests that need only request bodies: no new moving block, and no broken floor."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cachecost.amounts import counted, money, percent
+from cachecost.analysis.gate.limits import Outcome
+from cachecost.config import Budget
+from cachecost.results.bodies import Culprit, Layout
+from cachecost.results.check import Finding, Test
+
+_MOVING, _FLOOR = "moving blocks", "floor and budget"
+# Rarer changes are what a new version of the prompt, or a note saved now and then, looks like.
+_MOVING_RATE = 0.2
+_COMMAND = "layout"
+
+
+def moving_blocks(layout: Layout) -> list[Culprit]:
+    """The blocks that often change, and stand before text that does not."""
+    return [each for each in layout.culprits if each.change_rate >= _MOVING_RATE]
+
+
+def moving_outcomes(layout: Layout, known: list[str]) -> Iterator[Outcome]:
+    new = [each for each in moving_blocks(layout) if each.block not in known]
+    if not new:
+        compared = layout.requests_with_predecessor
+        if compared:
+            yield Test(_MOVING, "pass", f"None is new in {counted(layout.requests, 'request')}."), None
+        else:
+            yield Test(_MOVING, "inconclusive", "No request continues another or shares its front."), None
+    for each in new:
+        quoted = f" ({each.excerpt})" if each.excerpt else ""
+        message = (
+            f"{each.block}{quoted} changes in {percent(each.change_rate)} of requests, and each time about"
+            f" {each.hostage_tokens:,} stable tokens behind it are billed again: {money(each.lost_usd, 'unpriced')} here."
+        )
+        yield (
+            Test(_MOVING, "fail", f"{counted(len(new), 'new block')}."),
+            _finding(_MOVING, "prefix_changed", message, each),
+        )
+
+
+def floor_outcomes(layout: Layout, budget: Budget) -> Iterator[Outcome]:
+    if budget.is_set and not layout.violations:
+        yield Test(_FLOOR, "pass", f"Kept in {counted(layout.requests, 'request')}."), None
+    counts = Counter((each.kind, each.block) for each in layout.violations)
+    firsts = {(each.kind, each.block): each for each in reversed(layout.violations)}
+    for key, count in counts.items():
+        first = firsts[key]
+        message = f"{first.source}:{first.line}: {first.message} This happened in {counted(count, 'request')}."
+        yield (
+            Test(_FLOOR, "fail", f"Broken {counted(layout.violation_count, 'time')}."),
+            _finding(_FLOOR, first.kind, message),
+        )
+
+
+def _finding(test: str, cause: str, message: str, culprit: Culprit | None = None) -> Finding:
+    return Finding(
+        test=test,
+        segment={},
+        cause=cause,
+        block=culprit.block if culprit else None,
+        onset=None,
+        extra_usd=culprit.lost_usd if culprit else None,
+        extra_usd_per_month=None,
+        message=message,
+        command=_COMMAND,
+    )

@@ -1,0 +1,62 @@
+"""What a provider's cache would read, by its published rules."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cachecost.prefix.recent import Recent
+
+LOOK_BACK_POSITIONS = 20
+# Where no lifetime is promised, providers speak of keeping entries for about half an hour.
+BEST_EFFORT_SECONDS = 1800
+_KEPT_PREFIXES = 500_000
+
+
+class Rules(Struct, frozen=True):
+    """A model's cache rules. `lifetime_seconds` is None where none is promised."""
+
+    minimum_tokens: int
+    block_tokens: int
+    lifetime_seconds: int | None
+
+
+def look_back(kinds: Sequence[str], mark: int) -> range:
+    """The positions that a mark searches, nearest first. A run of tool calls, or of their results, counts once."""
+    index, left = mark, LOOK_BACK_POSITIONS - 1
+    while index > 0:
+        left -= not (kinds[index] == kinds[index - 1] and kinds[index] in ("tool_use", "tool_result"))
+        if left < 0:
+            break
+        index -= 1
+    return range(mark, index - 1, -1)
+
+
+class Cache:
+    """Prompts are given as the hashes of their prefixes. Without times, nothing expires."""
+
+    def __init__(self) -> None:
+        self._expiry: Recent[int, float] = Recent(_KEPT_PREFIXES)
+
+    def _holds(self, prefix: int, seconds: float | None) -> bool:
+        expiry = self._expiry.get(prefix)
+        return expiry is not None and (seconds is None or seconds <= expiry)
+
+    def send(self, chain: list[int], seconds: float | None, lifetime_seconds: int) -> int:
+        """The number of parts read from a cache that keeps every prefix."""
+        read = bisect_left(chain, True, key=lambda prefix: not self._holds(prefix, seconds))
+        self._expiry.put_all(chain, float("inf") if seconds is None else seconds + lifetime_seconds)
+        return read
+
+    def send_marked(self, chain: list[int], kinds: Sequence[str], marks: dict[int, int], seconds: float | None) -> int:
+        """The number of parts read from a cache with entries only at marks. `marks` has each one's lifetime."""
+        read, touched = 0, dict(marks)
+        for mark in sorted(marks, reverse=True):
+            hit = next((index for index in look_back(kinds, mark) if self._holds(chain[index], seconds)), None)
+            if hit is not None:
+                read = hit + 1
+                touched.setdefault(hit, marks[mark])
+                break
+        for index, lifetime in touched.items():
+            self._expiry.put(chain[index], float("inf") if seconds is None else seconds + lifetime)
+        return read

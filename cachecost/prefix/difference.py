@@ -1,0 +1,157 @@
+"""The first difference between two prompts that matters to the cache."""
+
+import json
+from typing import Any
+
+from msgspec import Struct
+
+from cachecost.prefix.prompt import Part, Prompt
+from cachecost.prefix.sections import block_at
+from cachecost.prefix.wording import common_ends, excerpt, moving_kind
+
+_WORTH_KEEPING_CHARACTERS = 2000
+
+
+class Difference(Struct, frozen=True):
+    """`offset` counts characters in the string at `path`."""
+
+    path: str
+    offset: int
+    block: str
+    kind: str
+    before: str
+    after: str
+
+
+class Parting(Struct, frozen=True):
+    """Two prompts agree on `parts` parts and `size` characters. `difference` is None if that is no break.
+
+    `trailing` counts the earlier prompt's last parts that were only there for its own turn.
+    """
+
+    parts: int
+    size: int
+    difference: Difference | None = None
+    trailing: int = 0
+
+
+def parting(old: Prompt, new: Prompt, *, same_conversation: bool, any_edit: bool = False) -> Parting:
+    """Messages that differ are a break if the conversation goes on from the earlier prompt, or with `any_edit`."""
+    pairs = enumerate(zip(old.parts, new.parts, strict=False))
+    index = next((at for at, (one, other) in pairs if one.digest != other.digest), min(len(old.parts), len(new.parts)))
+    size = sum(part.size for part in new.parts[:index])
+    if index in (len(old.parts), len(new.parts)):
+        return Parting(index, size)
+    was, now = old.parts[index], new.parts[index]
+    matching = (was.area, was.kind, was.role) == (now.area, now.kind, now.role)
+    start, end = common_ends(was.text, now.text) if matching else (0, 0)
+    size += min(start, now.size)
+    # Nothing is stored past the last mark, so only an edit of the history is worth knowing of there.
+    in_history = was.area == "messages" and was.message < old.parts[-1].message
+    if old.needs_marks and index > max(old.marks, default=index) and not (in_history or any_edit):
+        return Parting(
+            index,
+            size,
+            None,
+            len(old.parts) - index if was.area == "messages" and _ends_turn(old, new, index, 0) else 0,
+        )
+    if was.area == now.area == "messages":
+        if old.stateful or new.stateful:
+            return Parting(index, size)
+        removed = not matching or start + end == len(now.text)
+        rest = old.parts[index:]
+        if removed and _ends_turn(old, new, index, end if matching else 0):
+            return Parting(index, size, None, len(rest))
+        later = {part.digest for part in new.parts[index:]}
+        kept = end * (was.kind == "text") + sum(part.size for part in rest if part.digest in later)
+        goes_on = kept >= _WORTH_KEEPING_CHARACTERS or (
+            same_conversation and kept * 2 > sum(part.size for part in rest)
+        )
+        longer = same_conversation and new.parts[-1].message > old.parts[-1].message
+        if not (any_edit or goes_on or longer):
+            return Parting(index, size)
+    return Parting(index, size, _described(old, new, index, start))
+
+
+def _ends_turn(old: Prompt, new: Prompt, index: int, kept_characters: int) -> bool:
+    """Whether the earlier prompt only lost what stood behind its last real message, such as a clock."""
+    rest = old.parts[index:]
+    return (
+        index > old.head - (new.parts[index].role == rest[0].role)
+        and not kept_characters
+        and all(part.kind == "text" and part.role not in ("assistant", "model") for part in rest)
+        and len(new.parts) > index + (new.parts[index].role == rest[0].role)
+        and {part.digest for part in rest[1:]}.isdisjoint(part.digest for part in new.parts[index : -len(rest)])
+    )
+
+
+def _described(old: Prompt, new: Prompt, index: int, offset: int) -> Difference:
+    was, now = old.parts[index], new.parts[index]
+    if "tools" in (was.area, now.area):
+        return _tool_difference(old, new, index)
+    if was.area == now.area == "setting":
+        return Difference(now.path, 0, block_at(new.parts, index, 0), "setting", excerpt(was.text), excerpt(now.text))
+    if was.area != now.area:
+        # One system prompt has a block more than the other.
+        prompt, part = (old, was) if was.area == "system" else (new, now)
+        texts = (excerpt(part.text), "") if part is was else ("", excerpt(part.text))
+        return Difference(part.path, 0, block_at(prompt.parts, index, 0), "text", *texts)
+    block = block_at(*((old.parts, index, offset) if _section_went(was, now, offset) else (new.parts, index, offset)))
+    other = "edited_history" if now.area == "messages" else "text"
+    if was.kind == now.kind != "text":
+        return _json_difference(was, now, block, other)
+    kind = moving_kind(was.text, now.text, offset) or other
+    return Difference(now.path, offset, block, kind, excerpt(was.text, offset), excerpt(now.text, offset))
+
+
+def _section_went(was: Part, now: Part, offset: int) -> bool:
+    start, end = common_ends(was.text, now.text)
+    return start + end == len(now.text) and offset < len(was.text)
+
+
+def _tool_difference(old: Prompt, new: Prompt, index: int) -> Difference:
+    was, now = old.parts[index], new.parts[index]
+    before, after = ([part.name for part in each.parts[: each.head] if part.area == "tools"] for each in (old, new))
+    if was.area == now.area and was.name == now.name:
+        return _json_difference(was, now, f"tool {now.name}", "tools_changed")
+    gone = was.area == "tools" and (was.name not in after or now.area != "tools")
+    part = was if gone else now
+    kind = "reordered_tools" if sorted(before) == sorted(after) else "tools_changed"
+    names = [each.name if each.area == "tools" else "" for each in (was, now)]
+    return Difference(part.path, 0, f"tool {part.name}", kind, *names)
+
+
+def _json_difference(was: Part, now: Part, block: str, other_kind: str) -> Difference:
+    if now.kind == "media":
+        return Difference(now.path, 0, block, other_kind, "(an image or file)", "(another)")
+    path, before, after = first_leaf(now.path, json.loads(was.text), json.loads(now.text))
+    if isinstance(before, dict) and isinstance(after, dict):
+        kind = "reordered_keys" if before.keys() == after.keys() else other_kind
+        return Difference(path, 0, block, kind, excerpt(", ".join(before)), excerpt(", ".join(after)))
+    one, other = (each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in (before, after))
+    offset = common_ends(one, other)[0]
+    kind = "reordered_keys" if _same_object(one, other) else moving_kind(one, other, offset) or other_kind
+    return Difference(path, offset, block, kind, excerpt(one, offset), excerpt(other, offset))
+
+
+def _same_object(one: str, other: str) -> bool:
+    """OpenAI's tool calls hold their arguments as JSON text."""
+    try:
+        return one.startswith("{") and json.loads(one) == json.loads(other)
+    except (ValueError, RecursionError):
+        return False
+
+
+def first_leaf(path: str, one: Any, other: Any) -> tuple[str, Any, Any]:
+    """The innermost values that differ first. Objects differ as a whole when their keys do."""
+    while True:
+        if isinstance(one, dict) and isinstance(other, dict) and list(one) == list(other):
+            steps = [(f".{key}", one[key], other[key]) for key in one]
+        elif isinstance(one, list) and isinstance(other, list):
+            steps = [(f"[{index}]", *items) for index, items in enumerate(zip(one, other, strict=False))]
+        else:
+            steps = []
+        step = next((step for step in steps if json.dumps(step[1]) != json.dumps(step[2])), None)
+        if step is None:
+            return path, one, other
+        path, one, other = path + step[0], step[1], step[2]

@@ -1,0 +1,134 @@
+"""Cutting a prompt's sections where they change: into runs of lines that are fixed, occasional or per turn."""
+
+from collections import Counter
+from itertools import groupby
+
+from msgspec import Struct
+
+from cachecost.prefix.prompt import Prompt
+from cachecost.prefix.recent import Recent
+from cachecost.prefix.sections import named_sections
+from cachecost.prefix.wording import template
+
+_MOST_LINES = 1_000_000
+_MEMO_CHARACTERS = 8 * 2**20
+# Blank lines, rules and braces occur everywhere, so they go with the line before.
+_SHORTEST_LINE = 6
+_DIGITS = frozenset("0123456789")
+_FIXED, _OCCASIONAL, _PER_TURN = range(3)
+_SUFFIXES = {_OCCASIONAL: "changing part", _PER_TURN: "moving part"}
+
+
+class Section(Struct, gc=False, array_like=True):
+    """A named stretch of the tools, the system prompt or the first message. `part` is its part's position."""
+
+    name: str
+    text: str
+    size: int
+    area: str
+    part: int
+
+
+class Piece(Struct, gc=False):
+    name: str
+    digest: int
+    size: int
+    text: str
+    section: Section
+
+
+def front_of(prompt: Prompt) -> tuple[list[Section], int]:
+    """The sections up to the end of the first message, and the number of parts that they cover."""
+    end = prompt.head
+    while end < len(prompt.parts) and prompt.parts[end].message == prompt.parts[prompt.head].message:
+        end += 1
+    parts = prompt.parts[:end]
+    sections = [
+        Section(name, text, len(text) if part.kind == "text" else part.size, part.area, index)
+        if part.kind == "text" or part.area == "setting"
+        else Section(
+            name, text if part.area == "tools" else f"({part.kind} {part.digest:x})", part.size, part.area, index
+        )
+        for index, (part, named) in enumerate(zip(parts, named_sections(parts), strict=True))
+        for name, text in named
+    ]
+    return sections, end
+
+
+def _is_cut(section: Section) -> bool:
+    return section.size == len(section.text) and section.area in ("system", "messages")
+
+
+class Lines:
+    """Learns from pairs of requests which lines last. Only lines that outlived a request are remembered."""
+
+    def __init__(self) -> None:
+        self._lasting: set[int] = set()
+        self._changed: set[int] = set()
+        self._deaths: Counter[int] = Counter()
+        self._steps: Counter[tuple[int, str]] = Counter()
+        self._restless: set[tuple[int, str]] = set()
+        self._learnt: Recent[int, bool] = Recent(100_000)
+        self._pieces: Recent[tuple[int, str, int], list[tuple[str, int, str]]] = Recent(_MEMO_CHARACTERS)
+
+    def learn(self, family: int, old: list[Section], new: list[Section]) -> None:
+        before = {section.name: section.text for section in old}
+        for section in new:
+            if not _is_cut(section) or (earlier := before.get(section.name)) is None:
+                continue
+            key = (family, section.name)
+            self._steps[key] += 1
+            same = earlier == section.text
+            if same and self._learnt.get(whole := hash((family, earlier))):
+                continue
+            was, now = set(earlier.split("\n")), set(section.text.split("\n"))
+            if len(self._lasting) + len(self._changed) + len(self._deaths) < _MOST_LINES:
+                lasting = {hash(line) ^ family for line in was & now}
+                # A line that first lasts after the section's first step was not always there.
+                self._changed.update(lasting - self._lasting if self._steps[key] > 1 else ())
+                self._lasting |= lasting
+                moved = [line for line in was ^ now if hash(line) ^ family in self._lasting]
+                self._changed.update([hash(line) ^ family for line in moved])
+                # A clock can outlive a request or two. Its template shows how it behaves.
+                self._deaths.update(
+                    hash((key, template(line))) for line in was - now if len(line) < 200 and _has_digit(line)
+                )
+            if same:
+                self._learnt.put(whole, True)
+            else:
+                self._restless.add(key)
+
+    def cut(self, family: int, section: Section) -> list[Piece]:
+        """The section's pieces. One whose lines are all alike keeps the section's name."""
+        if (family, section.name) not in self._restless or not _is_cut(section):
+            return [Piece(section.name, hash(section.text), section.size, section.text, section)]
+        key = (family, section.name, hash(section.text))
+        runs = self._pieces.get(key) or self._pieces.put(key, self._runs(family, section), len(section.text) + 200)
+        return [Piece(name, digest, len(text), text, section) for name, digest, text in runs]
+
+    def _runs(self, family: int, section: Section) -> list[tuple[str, int, str]]:
+        key, lines = (family, section.name), section.text.split("\n")
+        classes: list[int] = []
+        for line in lines:
+            known = hash(line) ^ family
+            if len(line) < _SHORTEST_LINE and classes and not _has_digit(line):
+                classes.append(classes[-1])
+            elif known not in self._lasting:
+                classes.append(_PER_TURN)
+            elif known not in self._changed:
+                classes.append(_FIXED)
+            else:
+                ticks = self._deaths.get(hash((key, template(line))), 0) * 2 >= self._steps[key]
+                classes.append(_PER_TURN if ticks else _OCCASIONAL)
+        runs = [
+            (kind, "".join(f"{line}\n" for _, line in run))
+            for kind, run in groupby(zip(classes, lines, strict=True), key=lambda item: item[0])
+        ]
+        runs[-1] = (runs[-1][0], runs[-1][1][:-1])
+        alone = len(runs) == 1
+        names = [section.name if alone or kind == _FIXED else f"{section.name}, {_SUFFIXES[kind]}" for kind, _ in runs]
+        return [(name, hash(text), text) for name, (_, text) in zip(names, runs, strict=True)]
+
+
+def _has_digit(line: str) -> bool:
+    return not _DIGITS.isdisjoint(line)

@@ -1,0 +1,112 @@
+"""Finding, from bodies alone, the request that each one continues."""
+
+from bisect import bisect_left
+from collections import deque
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cachecost.prefix.prompt import Pair, Part, prefixes
+from cachecost.prefix.recent import Recent
+from cachecost.prefix.wording import common_ends
+
+_KEPT_BYTES = 96 * 2**20
+_KEPT_PREFIXES = 400_000
+_KEPT_FRONTS = 12
+_PART_BYTES = 100
+
+
+class Link(Struct, gc=False):
+    """`how` is "turn" within a conversation, or "front" for another conversation with a like system prompt.
+
+    Requests of one `family` are built from one template. `number` is the predecessor's, counted from 1.
+    """
+
+    previous: Pair | None
+    how: Literal["turn", "front"] | None
+    family: int
+    number: int = 0
+
+
+# (request, family, number)
+_Kept = tuple[Pair, int, int]
+
+
+class Predecessors:
+    """Give it the requests in order. It keeps the latest of each conversation, up to a bound."""
+
+    def __init__(self) -> None:
+        self._count = self._families = 0
+        self._kept: Recent[int, _Kept] = Recent(_KEPT_BYTES)
+        # Each of these leads to the number of the latest such request.
+        self._by_prefix: Recent[int, int] = Recent(_KEPT_PREFIXES)
+        self._by_ending: Recent[int, int] = Recent(_KEPT_PREFIXES)
+        self._fronts: deque[_Kept] = deque(maxlen=_KEPT_FRONTS)
+
+    def link(self, pair: Pair) -> Link:
+        prompt = pair.prompt
+        messages = prompt.parts[prompt.head :]
+        seed = hash(pair.scope)
+        digests = [part.digest for part in messages]
+        chain = prefixes(digests, seed)
+        found = None if prompt.stateful else self._continued(pair, messages, digests, chain)
+        how: Literal["turn", "front"] = "turn" if found else "front"
+        if not found and pair.conversation_id and (latest := self._kept.get(self._by_ending.get(seed) or 0)):
+            found, how = (latest, "turn") if _alike(pair, latest[0]) else (None, how)
+        if not found:
+            found = max(self._fronts, key=lambda front: _alike(pair, front[0]), default=None)
+            found = found if found and _alike(pair, found[0]) else None
+        family = found[1] if found else self._families
+        self._families += not found
+        self._count += 1
+        # The body and the response are not needed again.
+        slim = replace(pair, body={}, response={})
+        self._kept.put(self._count, (slim, family, self._count), self._weight(slim, found))
+        self._by_prefix.put_all(chain, self._count)
+        self._by_ending.put_all((seed, hash((seed, *digests[-2:]))), self._count)
+        self._fronts = deque(
+            [(slim, family, self._count), *(each for each in self._fronts if each[1] != family)][:_KEPT_FRONTS]
+        )
+        return Link(found[0], how, family, found[2]) if found else Link(None, None, family)
+
+    @staticmethod
+    def _weight(pair: Pair, found: _Kept | None) -> int:
+        """The memory that keeping a request adds. It shares most parts with its predecessor."""
+        shared = set(map(id, found[0].prompt.parts)) if found else set()
+        parts = pair.prompt.parts
+        return 1000 + 8 * len(parts) + sum(len(part.text) + _PART_BYTES for part in parts if id(part) not in shared)
+
+    def _continued(self, pair: Pair, messages: list[Part], digests: list[int], chain: list[int]) -> _Kept | None:
+        shared = bisect_left(chain, True, key=lambda prefix: self._by_prefix.get(prefix) is None)
+        found = self._kept.get(self._by_prefix.get(chain[shared - 1]) or 0) if shared else None
+        if found and shared == len(found[0].prompt.parts) - found[0].prompt.head:
+            return found
+        # The history was edited, but still holds the last two blocks of an earlier request.
+        seed = hash(pair.scope)
+        for end in range(len(digests), max(shared, 1), -1):
+            if edited := self._kept.get(self._by_ending.get(hash((seed, *digests[end - 2 : end]))) or 0):
+                return edited
+        # Unrelated conversations may open with the same block, but hardly with the same whole message.
+        whole_message = shared and (shared == len(messages) or messages[shared].message > messages[0].message)
+        return found if whole_message else None
+
+
+def _alike(one: Pair, other: Pair) -> float:
+    """How much of two requests' tools, system prompt and first message is the same; 0 if it is under half."""
+    if one.scope[0] != other.scope[0]:
+        return 0
+    fronts = [[part for part in each.prompt.parts[: each.prompt.head] if part.size] for each in (one, other)]
+    if not all(fronts):
+        if any(fronts):
+            return 0
+        fronts = [each.prompt.parts[each.prompt.head :][:1] for each in (one, other)]
+    if [part.digest for part in fronts[0]] == [part.digest for part in fronts[1]]:
+        return 1 + (one.model == other.model)
+    ours, theirs = ("\n".join(part.text for part in parts) for parts in fronts)
+    smaller = max(min(len(ours), len(theirs)), 1)
+    same = sum(common_ends(ours, theirs))
+    if same * 2 < smaller:
+        same = sum(map(len, set(ours.split("\n")) & set(theirs.split("\n"))))
+    # A prompt with a large fresh part is still its template's, if the rest is worth caching.
+    return same / smaller + (one.model == other.model) if same * 2 >= smaller or same >= 4000 else 0

@@ -1,0 +1,55 @@
+"""Settings that throw a cache away, as parts of no size at the place from which it is lost."""
+
+from typing import Any
+
+from cachecost.prefix.content import encode
+from cachecost.prefix.prompt import Api, Part
+
+_OPENAI = {
+    "prompt_cache_key": None,
+    "service_tier": ("auto", "default"),
+    "parallel_tool_calls": (True,),
+    "response_format": ({"type": "text"},),
+    "text.format": ({"type": "text"},),
+    "reasoning_effort": None,
+    "reasoning.effort": None,
+    "verbosity": ("medium",),
+    "text.verbosity": ("medium",),
+}
+# By API: the settings that lose everything, the system prompt on, and the messages; each with its defaults.
+_Settings = dict[str, tuple[Any, ...] | None]
+_BY_API: dict[Api, tuple[_Settings, _Settings, _Settings]] = {
+    "anthropic": (
+        {},
+        {"speed": ("standard",)},
+        {"tool_choice": ({"type": "auto"},), "thinking": ({"type": "disabled"},), "output_config.effort": ("high",)},
+    ),
+    "converse": ({}, {}, {"toolConfig.toolChoice": ({"auto": {}},), "additionalModelRequestFields.thinking": None}),
+    "chat": (_OPENAI, {}, {}),
+    "responses": (_OPENAI, {}, {}),
+    "gemini": ({"cachedContent": None}, {}, {}),
+}
+# Anything else in a body, such as sampling, limits and metadata, is no part of the prompt.
+PROMPT_KEYS = {
+    *(path.partition(".")[0] for stages in _BY_API.values() for stage in stages for path in stage),
+    *("model", "modelId", "system", "instructions", "systemInstruction", "system_instruction", "tools", "functions"),
+    *("messages", "input", "contents", "config", "cache_control", "prompt_cache_options", "prompt_cache_retention"),
+}
+
+
+def setting(path: str, value: Any) -> Part:
+    plain = dict(sorted(value.items())) if isinstance(value, dict) else value
+    text = plain if isinstance(plain, str) else "(default)" if plain is None else encode(plain).decode()
+    return Part("setting", "json", path, text, hash((path, text)), 0, name=path)
+
+
+def settings(api: Api, body: dict[str, Any]) -> list[list[Part]]:
+    """The parts that stand before the tools, before the system prompt and before the messages."""
+    return [[_read(body, path, defaults) for path, defaults in stage.items()] for stage in _BY_API[api]]
+
+
+def _read(body: dict[str, Any], path: str, defaults: tuple[Any, ...] | None) -> Part:
+    value: Any = body
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return setting(path, None if value in (defaults or ()) else value)

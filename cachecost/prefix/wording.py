@@ -1,0 +1,52 @@
+"""Where two texts part, and what sort of thing changed there."""
+
+import re
+from bisect import bisect_left
+
+_CONTEXT = 40
+_CLOCK = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d:\d\d[\d:.]*)?|\d\d?[/.]\d\d?[/.]\d{4}|\b\d\d?:\d\d(?::\d\d[.\d]*)?|\b1[5-9]\d{8}(?:\d{3}|\.\d+)?\b"
+    r"|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b|\b(?:\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d\d?(?:\w\w)?,?(?: ?\d{4})?"
+)
+_ID = re.compile(r"\b(?:[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}|(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Za-z])[\w-]{8,}|\d{7,})\b")
+_NUMBER = re.compile(r"\d[\d,.]*")
+_SHORT_NUMBER = re.compile(r"[A-Za-z_-]*\d{1,5}")
+
+
+def common_ends(one: str, other: str) -> tuple[int, int]:
+    """The lengths of the common start and, in what is left, of the common end."""
+    most = min(len(one), len(other))
+    start = bisect_left(range(1, most + 1), True, key=lambda size: not other.startswith(one[:size]))
+    end = bisect_left(range(1, most - start + 1), True, key=lambda size: not other.endswith(one[-size:]))
+    return start, end
+
+
+def excerpt(text: str, offset: int = 0) -> str:
+    """The part of a line around a position."""
+    first = max(text.rfind("\n", 0, offset) + 1, offset - _CONTEXT)
+    line_end = text.find("\n", offset + 1)
+    last = min(len(text) if line_end < 0 else line_end, max(offset, first + _CONTEXT) + _CONTEXT)
+    before = "..." if first and text[first - 1] != "\n" else ""
+    return f"{before}{text[first:last].strip(chr(10))}{'...' if last < len(text) and text[last] != chr(10) else ''}"
+
+
+def moving_kind(one: str, other: str, offset: int) -> str | None:
+    """`clock`, `id` or `counter` if that is what both texts have where they part."""
+    first = max(0, offset - 60)
+    for kind, pattern in (("clock", _CLOCK), ("id", _ID), ("counter", _NUMBER)):
+        found = [
+            next(
+                (each for each in pattern.finditer(text, first, offset + 60) if each.start() <= offset <= each.end()),
+                None,
+            )
+            for text in (one, other)
+        ]
+        if found[0] and found[1] and found[0][0] != found[1][0]:
+            counted = kind == "id" and all(each and _SHORT_NUMBER.fullmatch(each[0]) for each in found)
+            return "counter" if counted else kind
+    return None
+
+
+def template(line: str) -> str:
+    """The line without its numbers."""
+    return _NUMBER.sub("#", line)

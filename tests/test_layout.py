@@ -1,0 +1,152 @@
+"""`layout`, and what request bodies add to `misses` and `check`."""
+
+from pathlib import Path
+
+import pytest
+from support import write
+
+from cachecost.simulator.pairs import answered, conversations, prose, tool, write_pairs
+
+INTRO, RULES, CATALOGUE = (
+    f"## {name}\n{prose(words, name)}\n" for name, words in (("Intro", 1200), ("Rules", 1500), ("Catalogue", 900))
+)
+
+
+def clock(conversation, turn, time):
+    return f"Current time: {time}\n"
+
+
+def fresh(conversation, turn, time):
+    return prose(96, ("retrieved", conversation, turn)) + "\n"
+
+
+def log(system, trailing=None, name="pairs.jsonl", counts=True, **options) -> Path:
+    pairs = conversations(
+        lambda *at: [system(*at)], 4, 10, trailing=trailing and (lambda *at: [trailing(*at)]), **options
+    )
+    return write_pairs(answered(pairs) if counts else pairs, Path(name))
+
+
+def steady(*_):
+    return INTRO + RULES + CATALOGUE
+
+
+def with_clock(*at):
+    return INTRO + clock(*at) + RULES + CATALOGUE
+
+
+MOVES = {
+    "a clock": (with_clock, clock, "Intro, moving part", "Current time"),
+    "a moving first line": (lambda *at: clock(*at) + steady(), clock, "system", "Current time"),
+    "a fresh slice in a stable section": (
+        lambda *at: (
+            INTRO + RULES[: RULES.index("\n", 4000) + 1] + fresh(*at) + RULES[RULES.index("\n", 4000) + 1 :] + CATALOGUE
+        ),
+        fresh,
+        "Rules, moving part",
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("counts", [True, False], ids=["with counts", "bodies alone"])
+@pytest.mark.parametrize("case", MOVES)
+def test_prediction_matches_really_moving_the_text(cli, case, counts):
+    system, moved, block, quoted = MOVES[case]
+    before = cli("layout", log(system, counts=counts), "--json").json
+    after = cli("report", log(steady, moved, "after.jsonl"), "--json").json["totals"]
+    (culprit,) = before["culprits"]
+    assert culprit["block"] == block and quoted in culprit["excerpt"]
+    assert float(before["predicted_reuse_share"]) == pytest.approx(float(after["reuse_share"]), abs=0.02)
+    assert {each["name"] for each in before["blocks"] if each["band"] != "fixed"} == {block}
+    if counts:
+        assert float(before["predicted_cost_usd"]) == pytest.approx(float(after["cost_usd"]), rel=0.05)
+        mended = cli("layout", "after.jsonl", "--json").json
+        assert (mended["saved_usd"], mended["culprits"]) == (0, [])
+
+
+def test_bands_order_and_marks(cli):
+    def system(conversation, turn, time):
+        return f"<notes>\n{prose(120, (conversation, turn // 5))}\n</notes>\n" + with_clock(conversation, turn, time)
+
+    blocks = cli("layout", log(system), "--json").json["blocks"]
+    moving = [
+        each
+        for each in sorted(blocks, key=lambda each: each["proposed_place"])
+        if each["band"] != "fixed" or each["marked"]
+    ]
+    assert [(each["name"], each["band"], each["marked"]) for each in moving] == [
+        ("Catalogue", "fixed", True),
+        ("notes, changing part", "occasional", True),
+        ("messages", "fixed", True),
+        ("Intro, moving part", "per_turn", False),
+    ]
+    # The notes change once in each of four conversations and three times between them, in 39 steps.
+    assert float(moving[1]["change_rate"]) == pytest.approx(7 / 39)
+
+
+def test_shuffled_tools_are_a_culprit(cli):
+    pairs = list(conversations(lambda *_: [steady()], 2, 8, [tool("find"), tool("book")]))
+    for each in pairs[::2]:
+        each["request"]["tools"] = each["request"]["tools"][::-1]
+    culprits = cli("layout", write_pairs(pairs, Path("pairs.jsonl")), "--json").json["culprits"]
+    assert [each["block"] for each in culprits] == ["order of the tools"]
+
+
+def test_question_ahead_of_fixed_instructions_is_a_culprit_of_one_shots(cli, ledger):
+    rows = [{"request": {"model": "gpt-5.4", "input": f"{prose(24, number)}\n{RULES}"}} for number in range(20)]
+    result = cli("layout", ledger(*rows), "--json").json
+    assert result["reuse_share"] == 0 and float(result["predicted_reuse_share"]) == pytest.approx(
+        0.95 * 1500 / 1524, abs=0.01
+    )
+
+
+def shedding(conversation, turn, time):
+    return {5: INTRO + RULES, 6: INTRO + CATALOGUE, 7: RULES + CATALOGUE}.get(
+        turn if conversation == 0 else 0, steady()
+    )
+
+
+def test_floor_order_of_shedding_and_budget(cli):
+    write("cachecost.yaml", "layout: {floor: ['## intro'], shed_order: [Catalogue, Rul*], budget_tokens: 5200}")
+    result = cli("layout", log(shedding), "--json").json
+    # Three headings and 3,600 words, then 90 words a message: only each tenth request passes 5,200.
+    assert [(each["line"], each["kind"]) for each in result["violations"]] == [
+        (7, "shed_out_of_order"),
+        (8, "lost_floor"),
+        *((line, "over_budget") for line in (10, 20, 30, 40)),
+    ]
+
+
+def test_misses_name_the_block(cli):
+    misses = cli("misses", log(with_clock), "--json").json["misses"]
+    assert {(each["cause"], each["block"]) for each in misses} == {("prefix_changed", "Intro")}
+
+
+@pytest.mark.parametrize("baseline_has_counts", [False, True])
+def test_check_gates_on_bodies_alone(cli, baseline_has_counts):
+    def code(system, *options):
+        return cli("check", log(system, counts=False), *options).code
+
+    assert cli("check", log(steady, counts=baseline_has_counts), "--save-baseline", "base.json").code == 0
+    assert (code(steady, "--baseline", "base.json"), code(steady)) == (0, 0)
+    assert (code(with_clock, "--baseline", "base.json"), code(with_clock)) == (1, 1)
+    (finding,) = cli("check", "pairs.jsonl", "--json").json["findings"]
+    assert (finding["block"], finding["command"]) == ("Intro, moving part", "cachecost layout pairs.jsonl")
+    assert code(with_clock, "--save-baseline", "known.json") == code(with_clock, "--baseline", "known.json") == 0
+    assert "Current time" not in Path("known.json").read_text()
+    assert code(steady, "--min-reuse", "0.5") == 2
+    write("cachecost.yaml", "layout: {floor: [Intro]}")
+    assert (code(steady, "--baseline", "base.json"), code(shedding, "--baseline", "base.json")) == (0, 1)
+
+
+def test_real_cache_before_and_after_the_move(cli, corpus):
+    before, after = (
+        cli(
+            "layout", corpus / f"layout/clock-{name}.jsonl.gz", "--prices", corpus / "layout/prices.yaml", "--json"
+        ).json
+        for name in ("before", "after")
+    )
+    assert before["culprits"][0]["excerpt"].startswith("Current time")
+    assert float(before["predicted_reuse_share"]) == pytest.approx(0.924, abs=0.02)
+    assert (after["saved_usd"], after["culprits"]) == (0, [])
