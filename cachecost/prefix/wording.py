@@ -5,8 +5,9 @@ from bisect import bisect_left
 
 _CONTEXT = 40
 _CLOCK = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d:\d\d[\d:.]*)?|\d\d?[/.]\d\d?[/.]\d{4}|\b\d\d?:\d\d(?::\d\d[.\d]*)?|\b1[5-9]\d{8}(?:\d{3}|\.\d+)?\b"
-    r"|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b|\b(?:\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d\d?(?:\w\w)?,?(?: ?\d{4})?"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d:\d\d[\d:.]*)?|\d\d?[/.]\d\d?[/.]\d{4}|\b\d\d?:\d\d(?::\d\d[.\d]*)?"
+    r"|\b1[5-9]\d{8}(?:\d{3}|\.\d+)?\b|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b"
+    r"|\b(?:\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d\d?(?:\w\w)?,?(?: ?\d{4})?"
 )
 _ID = re.compile(r"\b(?:[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}|(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Za-z])[\w-]{8,}|\d{7,})\b")
 _NUMBER = re.compile(r"\d[\d,.]*")

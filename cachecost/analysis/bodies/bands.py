@@ -18,7 +18,7 @@ _PER_TURN_RATE = 0.5
 
 @dataclass
 class Block:
-    """`area` is where it stands, and `place` its mean position there. `turn_changes` are those within a conversation."""
+    """`area` is where it stands, and `place` sums its positions. `turn_changes` are within conversations."""
 
     area: str
     requests: int = 0

@@ -32,7 +32,7 @@ def moving_outcomes(layout: Layout, known: list[str]) -> Iterator[Outcome]:
         quoted = f" ({each.excerpt})" if each.excerpt else ""
         message = (
             f"{each.block}{quoted} changes in {percent(each.change_rate)} of requests, and each time about"
-            f" {each.hostage_tokens:,} stable tokens behind it are billed again: {money(each.lost_usd, 'unpriced')} here."
+            f" {each.hostage_tokens:,} stable tokens are billed again: {money(each.lost_usd, 'unpriced')} here."
         )
         yield (
             Test(_MOVING, "fail", f"{counted(len(new), 'new block')}."),

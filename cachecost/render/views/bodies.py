@@ -52,8 +52,8 @@ def anatomy(result: Anatomy) -> View:
 def _tools(result: Anatomy) -> Iterator[Block]:
     tools = result.tools
     if tools.characters:
-        counts = f"{tools.full_definitions:,} in full, {tools.deferred_definitions:,} deferred, {counted(tools.groups, 'group')}"
-        yield Heading(f"Tools: {counts}")
+        counts = f"{tools.full_definitions:,} in full, {tools.deferred_definitions:,} deferred"
+        yield Heading(f"Tools: {counts}, {counted(tools.groups, 'group')}")
         facts = [
             ("the whole list, in characters", tools.characters),
             ("the part that is charged for", tools.charged_characters),
