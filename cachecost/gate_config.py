@@ -95,4 +95,5 @@ class Gate(Limits, frozen=True, kw_only=True):
         gate = replace(self, **others | given)
         if gate.baseline and gate.against:
             raise CachecostError("a baseline and --against are two things to compare with", "Give one of them.")
+        gate.rules()  # Refuses a limit that is not valid before any ledger is read.
         return replace(gate, min_extra_share=gate.min_extra_cost_share)
