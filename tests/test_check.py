@@ -110,6 +110,71 @@ def test_broken_front_of_single_requests_is_caught(cli):
     ]
 
 
+def test_fronts_that_go_cold_in_thinner_traffic_pass(cli):
+    def day(number, colds):
+        rows = []
+        for index, cold in enumerate(colds):
+            read = 0 if cold else 8_000
+            rows.append(
+                turn(number * 86_400 + index * 10, 9_000, read, 8_000 - read, conversation_id=f"{number}-{index}")
+            )
+        return rows
+
+    # Half the arrivals turn a cold share of 1/4 into its square root. A broken front is always cold.
+    before = day(0, [True, False, False, False] * 100)
+    assert against_yesterday(cli, [*before, *day(1, [True, False] * 100)]).code == 0
+    assert against_yesterday(cli, [*before, *day(1, [True] * 200)]).code == 1
+
+
+def test_rise_throughout_the_window_begins_on_its_first_day(cli, ledger):
+    usual = conversations(40, 0, lambda number, index: number == index)
+    assert cli("check", ledger(*usual), "--save-baseline", "b.json").code == 0
+    # 9 breaks a day are usual. 18 and then 40 fit the second day alone better, by a log-likelihood of 1.3.
+    rows = conversations(40, 1, lambda number, index: number < 18 and index == 5)
+    rows += conversations(40, 2, lambda _, index: index == 5)
+    (finding,) = cli("check", ledger(*rows), "--baseline", "b.json", "--json").json["findings"]
+    assert finding["onset"] == "2026-09-21"
+
+
+def test_caching_off_is_not_charged_for_what_a_pause_would_have_lost(cli):
+    off = [each | {"cache_read_tokens": 0, "cache_write_tokens": 0} for each in conversations(20, 1)]
+    paused = [each | {"timestamp": "2026-09-21T18:00:00Z"} for each in off[9::10]]
+    rows = [*conversations(20, 0), *(each for index, each in enumerate(off) if index % 10 != 9), *paused]
+    (finding,) = against_yesterday(cli, rows).json["findings"]
+    # Eight turns would have read 30,000 to 37,000 tokens; the first and the last, the front of 15,000.
+    assert finding["extra_usd"] == usd((20 * (8 * 33_500 + 2 * 15_000), "1.80"))
+
+
+def test_model_with_no_like_in_the_baseline_is_named(cli):
+    rows = [*conversations(20, 0), *conversations(20, 1), *conversations(20, 1, model="acme-9")]
+    notices = {each["code"]: each["message"] for each in against_yesterday(cli, rows).json["notices"]}
+    assert notices["not_judged"].endswith(": acme-9.")
+
+
+def undated(rows):
+    return [{name: value for name, value in each.items() if name != "timestamp"} for each in rows]
+
+
+def single_requests(read, written):
+    return [turn(index, 9_000, read, written, conversation_id=str(index)) for index in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [(script(), script(breaks=[7])), *((single_requests(8_000, 0), single_requests(0, each)) for each in (0, 8_000))],
+)
+def test_script_without_timestamps_is_still_gated(cli, ledger, good, bad):
+    assert cli("check", ledger(*undated(good)), "--save-baseline", "script.json").code == 0
+    assert [cli("check", ledger(*undated(run)), "--baseline", "script.json").code for run in (good, bad)] == [0, 1]
+
+
+@pytest.mark.parametrize("limit", [["--max-defect-share", "5%"], ["--fail-on", "prefix_changed"]])
+def test_limit_on_causes_does_not_pass_misses_that_cannot_be_explained(cli, ledger, limit):
+    assert cli("check", ledger(*undated(script())), *limit).code == 0
+    assert cli("check", ledger(*undated(script(breaks=[7]))), *limit).code == 2
+    assert cli("check", ledger(*script(breaks=[7], model="acme-9")), *limit).code == 2
+
+
 def test_unpriced_regression_is_judged_in_tokens(cli):
     rows = [*conversations(40, 0, model="acme-9"), *conversations(40, 1, lambda _, index: index == 5, model="acme-9")]
     (finding,) = against_yesterday(cli, rows).json["findings"]

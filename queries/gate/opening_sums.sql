@@ -1,4 +1,5 @@
--- One row per segment, stratum and stretch of one lifetime: the conversations that opened in it.
+-- One row per segment, stratum and stretch of one lifetime: the conversations that opened in it. Those with
+-- no timestamp share one stretch.
 select
     unnest([''] || list_intersect(segments_of(group_key), $segments::varchar[])) as segment,
     model,
@@ -14,5 +15,5 @@ select
     sum(token_usd) filter (read_tokens = 0) as cold_token_usd,
     sum(cost_usd) filter (read_tokens = 0) as cold_cost_usd
 from judged_requests
-where not continues and cacheable and not unmarked and timestamp is not null
+where not continues and cacheable and not unmarked
 group by group_key, model, judged_requests.project, sub_agent, promised, day, stretch

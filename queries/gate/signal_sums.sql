@@ -20,17 +20,17 @@ with cells as (
                 lost_usd, repaid_tokens
             ),
             signal_sum(
-                'caching_off', needs_marks and cacheable, unmarked, unmarked and cause is not null, lost_usd,
-                repaid_tokens
+                'caching_off', needs_marks and cacheable, unmarked, unmarked and alive, lost_usd, repaid_tokens
             ),
             signal_sum(
                 'lifetime_downgrade', written_tokens > 0 and long_seconds > 0 and cache_write_long_tokens >= 0,
                 long_tokens = 0, cause = 'expired' and gap_seconds <= long_seconds, lost_usd, repaid_tokens
             )
         ], recursive := true) as sums,
-        count(*) filter (unmarked and cacheable and not continues) as cold_openings,
-        sum(token_usd) filter (unmarked and cacheable and not continues) as cold_token_usd,
-        sum(cost_usd) filter (unmarked and cacheable and not continues) as cold_cost_usd,
+        -- An opening, or a turn after a pause, would only have read the shared front.
+        count(*) filter (unmarked and cacheable and not alive) as cold_openings,
+        sum(token_usd) filter (unmarked and cacheable and not alive) as cold_token_usd,
+        sum(cost_usd) filter (unmarked and cacheable and not alive) as cold_cost_usd,
         sum(usd(written_tokens, write_long_rate - write_short_rate)) filter (long_tokens = 0) as spared_usd
     from judged_requests
     group by conversation, day, group_key, model, project, sub_agent, promised

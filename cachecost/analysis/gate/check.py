@@ -152,6 +152,9 @@ def hold_against(
         test = Test(regressions.TEST, "pass", f"{how}: no regression. {reuse}")
     judgement.tests.append(test)
     judgement.findings += findings
+    if models := judge.unjudged_models:
+        message = f"Not judged, since the baseline has no like traffic: {', '.join(models[:10])}."
+        judgement.notices.append(Notice("not_judged", message))
     judgement.changes += [] if test.verdict == "inconclusive" else traffic_changes(before, after)
 
 

@@ -18,6 +18,7 @@ from cachecost.store.database import Row
 from cachecost.store.ledger import Ledger
 
 Outcome = tuple[Test, Finding | None]
+_TIMED_CAUSES = ("expired", "concurrent", "prefix_changed")
 
 
 def hold_to(ledger: Ledger, limits: Limits, where: dict[str, str]) -> list[Outcome]:
@@ -90,6 +91,16 @@ def _defect_share(days: list[Row]) -> float:
     return float(_lost(days, _is_defect) / (sum(day["cost_usd"] for day in days) or 1))
 
 
+def _at_worst(days: list[Row], cause: str) -> list[Row]:
+    """The days, had `cause` been behind each miss that lacks the time or the lifetime to tell."""
+
+    def blamed(day: Row) -> Row:
+        worst = {"cause": cause, "kind": "defect"}
+        return day | {"causes": [each | worst if each["cause"] == "unknown" else each for each in day["causes"]]}
+
+    return [blamed(day) if day["day"] is None or day["unpriced_requests"] else day for day in days]
+
+
 class _Group:
     """One group's rows of `gate/limit_days.sql`."""
 
@@ -137,6 +148,9 @@ class _Group:
         """`broken` judges some days; `wanted` picks the causes that are to blame."""
         name = _named(limit, self.key)
         if not broken(self.days):
+            if any(broken(_at_worst(self.days, cause)) for cause in _TIMED_CAUSES):
+                reason = "Misses with no timestamp, or of a model with no price, have no known cause and may break"
+                return Test(name, "inconclusive", f"{reason} {name}."), None
             return Test(name, "pass", text), None
         onset = next((day["day"] for day in self.days if day["sent_tokens"] and broken([day])), None)
         since = [day for day in self.days if onset is None or (day["day"] and day["day"] >= onset)]

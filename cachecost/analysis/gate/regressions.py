@@ -20,8 +20,11 @@ FALSE_ALARM_CHANCE = 0.005
 _SMALLEST_RISE = 1.25
 # Where there are no prices. A repaid token costs about five times the average token of a cached conversation.
 _TOKENS_PER_COST_SHARE = 0.2
-# A segment explains a rise if it fits this much better than all the traffic does.
+# A segment, or a later first day, explains a rise if it fits this much better than the whole does.
 _BETTER_FIT = 3.0
+# Fronts that few requests share go cold by themselves. In traffic k times thinner, a cold share c grows to at most
+# c to the power 1/k.
+_THINNEST_TRAFFIC = 4
 # signal: (what its chances are, what its events do)
 SIGNALS = {
     "prefix_changed": ("turns within the lifetime", "had a changed prefix"),
@@ -49,6 +52,11 @@ class Excess:
     def share(self) -> float:
         """The share of the events, and so of their loss, that is new."""
         return max(0.0, 1 - self.usual_events / self.events) if self.events else 0.0
+
+    @property
+    def fits_thinner_traffic(self) -> bool:
+        """Whether fewer requests alone could have left this many fronts cold."""
+        return not self.events or (self.events / self.chances) ** _THINNEST_TRAFFIC <= self.usual_events / self.chances
 
 
 def excess(rows: list[Row], reference: Reference) -> Excess:
@@ -87,11 +95,21 @@ class Judge:
                 signal, name = row["signal"], row["segment"]
                 (self.totals[signal][name] if row["whole"] else self.days[signal, name]).append(row)
         self.tests = sum(map(len, self.totals.values()))
+        # A signal that never fired on either side cannot raise an alarm, so it needs no allowance.
+        self.live_signals = {row["signal"] for row in sample.signals if row["events"]} | {
+            signal for each in baseline.strata for signal, rate in each.signals.items() if rate.events
+        }
 
     @property
     def judged_conversations(self) -> float:
         """The conversations that have a like in the baseline."""
         return max((summed(rows[EVERYTHING])["conversations"] for rows in self.totals.values()), default=0)
+
+    @property
+    def unjudged_models(self) -> list[str]:
+        """The models with a kind of cache that the baseline lacks."""
+        judged = {row["model"] for rows in self.totals.values() for row in rows[EVERYTHING]}
+        return sorted({row["model"] for row in self.sample.signals if row["chances"]} - judged)
 
     def findings(self) -> list[Finding]:
         found = [finding for signal in SIGNALS if signal in self.totals for finding in self._of_signal(signal)]
@@ -125,8 +143,8 @@ class Judge:
             usual_events, usual_chances = rate.capped
             share = now["capped_chances"] / max(now["capped_chances"] + usual_chances, 1)
             strata.append((now["capped_events"], usual_events, share))
-            usual = usual_events / max(usual_chances, 1)
-            spread += scatter(now["events_squared"], now["events_by_chances"], now["chances_squared"], usual)
+            pooled = (now["capped_events"] + usual_events) / max(now["capped_chances"] + usual_chances, 1)
+            spread += scatter(now["events_squared"], now["events_by_chances"], now["chances_squared"], pooled)
             spread_before += rate.clustering * usual_events
         events, before = (sum(each[side] for each in strata) for side in (0, 1))
         clustering = max(1, spread / max(events, 1), spread_before / max(before, 1))
@@ -140,12 +158,14 @@ class Judge:
         return p_value
 
     def _is_real(self, signal: str, name: str, p_value: float) -> bool:
-        found = excess(self.totals[signal][name], self.reference)
+        rows = self.totals[signal][name]
+        found = excess(rows, self.reference)
         if self.scripted:
             # A best-effort cache may drop one entry of any run.
-            return found.events - found.usual_events > (1.5 if signal == "unknown" else 0.5)
+            excused = signal == "unknown" and any(row["events"] and not row["promised"] for row in rows)
+            return found.events - found.usual_events > excused + 0.5
         # Half of the allowance goes to the tests of all traffic, and half is shared among all tests.
-        allowed = FALSE_ALARM_CHANCE / 2 / (len(self.totals) if name == EVERYTHING else self.tests)
+        allowed = FALSE_ALARM_CHANCE / 2 / (max(len(self.live_signals), 1) if name == EVERYTHING else self.tests)
         return p_value <= allowed and found.events >= found.usual_events * _SMALLEST_RISE
 
     def _explanation(self, signal: str, real: list[str]) -> str:
@@ -165,6 +185,8 @@ class Judge:
         onset = self._onset(self.days[signal, name])
         rows = [row for row in self.days[signal, name] if onset is None or (row["day"] and row["day"] >= onset)]
         found = excess(rows, self.reference)
+        if signal == "written_never_read" and not self.scripted and found.fits_thinner_traffic:
+            return None
         total = self.sample.seen.total
         since = [day for day in self.sample.seen.days if onset and day["day"] >= onset] or [total]
         extra_usd = (
@@ -196,7 +218,7 @@ class Judge:
         )
 
     def _onset(self, rows: list[Row]) -> date | None:
-        """The day from which the rise fits best."""
+        """The day from which the rise fits best. The first day also stands for any before it, so it wins near ties."""
         by_day: dict[date, list[Row]] = defaultdict(list)
         for row in rows:
             if row["day"]:
@@ -206,7 +228,11 @@ class Judge:
             events += summed(by_day[day])["events"]
             expected += sum(map(self.reference.expected, by_day[day]))
             fits.append((surprise(events, expected), day))
-        return max(fits)[1] if fits else None
+        if not fits:
+            return None
+        first = by_day[fits[-1][1]]
+        raised = summed(first)["events"] > sum(map(self.reference.expected, first))
+        return fits[-1][1] if raised and fits[-1][0] >= max(fits)[0] - _BETTER_FIT else max(fits)[1]
 
 
 def _message(
