@@ -48,6 +48,8 @@ class Request(Struct, omit_defaults=True, gc=False):
 
 
 NATIVE_COLUMNS = Request.__struct_fields__[: Request.__struct_fields__.index("tags")]
+# What `export` adds. They are worked out afresh when such a file is read.
+DERIVED_COLUMNS = ("cost_usd", "no_reuse_cost_usd", "cause", "repaid_tokens", "lost_usd")
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -32,7 +32,7 @@ def remedy(cause: Row) -> str:
     """The remedy for a row of `misses/causes.sql`."""
     if cause["cause"] == "expired" and cause["within_long_requests"] * 3 >= cause["requests"]:
         return (
-            f"Ask for the long lifetime: {cause['within_long_requests']:,} of these {cause['requests']:,} came back"
-            " within it. `cachecost whatif` weighs that against its dearer writes."
+            f"Weigh the long lifetime and keep-alive pings with `cachecost whatif`: {cause['within_long_requests']:,}"
+            f" of these {cause['requests']:,} came back within the long lifetime."
         )
     return _REMEDIES[cause["cause"]]

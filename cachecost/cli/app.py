@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cachecost import __version__
-from cachecost.cli import bodies, explain, gate, measure
+from cachecost.cli import bodies, explain, export, gate, measure
 from cachecost.cli.options import LEDGER_HELP, with_shared_options
 from cachecost.errors import CachecostError
 
@@ -23,6 +23,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "anatomy": bodies.anatomy,
     "diff": bodies.diff,
     "layout": bodies.layout,
+    "export": export.export,
     "doctor": measure.doctor,
     "prices": measure.prices,
 }

@@ -17,7 +17,7 @@ from cachecost.formats.columns import (
 )
 from cachecost.formats.files import Record
 from cachecost.formats.values import dig, unpacked
-from cachecost.records import NATIVE_COLUMNS, LedgerFile
+from cachecost.records import DERIVED_COLUMNS, NATIVE_COLUMNS, LedgerFile
 
 NAME, NATIVE = "table", "native"
 MAX_COLUMNS = 1000
@@ -135,7 +135,10 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
         raise CachecostError(f"{file.label} has more than {MAX_COLUMNS:,} different columns", "Keep fewer of them.")
     nested = [path for path in sample.paths if len(path) > 1]
     holders = {*sample.containers, *(path[0] for path in nested)} - {path[0] for path in sample.paths if not path[1:]}
-    paths = [(name,) for name in names if name not in holders] + nested
+    # In a file with every native column, as `export` writes it, no other name stands in for one.
+    exported = {*names} >= {*NATIVE_COLUMNS}
+    left_out = {*holders, *(DERIVED_COLUMNS if exported else ())}
+    paths = [(name,) for name in names if name not in left_out] + nested
     fields = {field: [_mapped(file, names, column)] for field, column in file.options.map.items() if column}
     spelled = {normalised(name): name for name in names}
     for field, column in preset.columns.items() if preset else ():
@@ -144,7 +147,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
     claimed = {path for tries in fields.values() for path in tries[0] if len(tries[0]) == 1}
     settled = {*fields, *file.options.map} | (set(INPUT_FIELDS) if set(fields) & set(INPUT_FIELDS) else set())
     for _, field, path in sorted((found[1], found[0], path) for path in paths if (found := field_at(path))):
-        if field not in settled and path not in claimed and not preset:
+        if field not in settled and path not in claimed and not preset and (path == (field,) or not exported):
             fields.setdefault(field, []).append([path])
     _tidy(fields, file)
     _require(file, fields, paths)

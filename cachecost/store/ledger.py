@@ -2,13 +2,14 @@
 
 from functools import cached_property
 from itertools import islice
+from secrets import token_hex
 
 from cachecost.catalog.lookup import Catalog
 from cachecost.formats.files.streams import numbered_lines
 from cachecost.records import StagedFile
 from cachecost.results.common import RejectedRow
 from cachecost.store.chains import chain, find_roots
-from cachecost.store.database import Database, Row
+from cachecost.store.database import Database, Row, literal
 from cachecost.store.pricing import load_rates, price_key
 from cachecost.store.selection import Selection, needs_tags, select
 from cachecost.store.table_rows import file_list
@@ -30,7 +31,7 @@ class Ledger:
         demo: bool = False,
     ) -> None:
         self.database, self.files, self.catalog, self.demo = database, files, catalog, demo
-        self._chained = self._named = False
+        self._chained = self._named = self._anonymous = False
         self._stage()
         self._price()
         self.select(selection)
@@ -71,7 +72,15 @@ class Ledger:
         """Choose the requests that `selected_requests` holds, and their groups."""
         self.selection = selection
         tags = self.tags if needs_tags([*selection.by, *selection.where]) else []
-        select(self.database, selection, tags, "priced_requests")
+        select(self.database, selection, tags, self._anonymous)
+
+    def anonymize(self) -> None:
+        """From here on, replace projects, paths, ids and tag values. Chains and filters go by the real ones."""
+        self.database.execute(f"set variable salt = {literal(token_hex())}")
+        self.database.define("alias_of")
+        self.chain()
+        self._anonymous = True
+        self.select(self.selection)
 
     def chain(self) -> None:
         """Define `explained_requests`: all of `labelled_requests`, each with its repaid tokens and their cause."""

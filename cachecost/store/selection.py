@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from cachecost.errors import CachecostError
 from cachecost.formats.columns import field_of, normalised
 from cachecost.records import NATIVE_COLUMNS
+from cachecost.resources import read_query
 from cachecost.store.database import Database, literal
 from cachecost.store.window import Window
 
@@ -52,8 +53,8 @@ def field_sql(name: str, tags: list[str]) -> str:
     raise CachecostError(f"no column or tag is named {name}", f"Try {', '.join(usual + sorted(tags)[:30])}.")
 
 
-def select(database: Database, selection: Selection, tags: list[str], requests: str) -> None:
-    """Define `labelled_requests` (all of `requests`, with day, group and flags) and `selected_requests`."""
+def select(database: Database, selection: Selection, tags: list[str], anonymous: bool) -> None:
+    """Define `labelled_requests` (all priced requests, with day, group and flags) and `selected_requests`."""
     window = selection.window
     bounds = [(">=", window.since), ("<", window.until)]
     in_window = " and ".join(f"timestamp {sign} {literal(bound)}::timestamp" for sign, bound in bounds if bound)
@@ -63,14 +64,18 @@ def select(database: Database, selection: Selection, tags: list[str], requests: 
     )
     in_utc = window.zone.key in ("UTC", "Etc/UTC")
     local = "timestamp" if in_utc else f"timezone({literal(window.zone.key)}, timestamp::timestamptz)"
+    filtered = (
+        f"(select *, {filters or 'true'} as matches_filters from (select *, {local}::date as day from priced_requests))"
+    )
+    database.execute(f"create or replace view filtered_requests as from {filtered}")
+    requests = f"({read_query('open/anonymous_requests')})" if anonymous else "filtered_requests"
     database.execute(f"""
         create or replace view labelled_requests as
         select
             *,
             [{", ".join(field_sql(name, tags) for name in selection.by)}]::varchar[] as group_key,
             coalesce({in_window or "true"}, false) as in_window,
-            {filters or "true"} as matches_filters,
             in_window and matches_filters as selected
-        from (select *, {local}::date as day from {requests});
+        from {requests};
 
         create or replace view selected_requests as from labelled_requests where selected""")

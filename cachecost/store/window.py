@@ -39,11 +39,11 @@ class Window:
     def previous(self, last_day: date | None) -> "Window":
         """The window of equal length just before. One that is open at its end is taken to end on `last_day`."""
         assert self.since is not None
-        until = self.until or _midnight((last_day or self.day_of(self.since)) + timedelta(1), self.zone)
+        until = self.until or midnight((last_day or self.day_of(self.since)) + timedelta(1), self.zone)
         first, after = self.day_of(self.since), self.day_of(until)
         # Whole days stay whole days across a change of the clocks.
-        if (self.since, until) == (_midnight(first, self.zone), _midnight(after, self.zone)):
-            return Window(_midnight(first - (after - first), self.zone), self.since, self.zone)
+        if (self.since, until) == (midnight(first, self.zone), midnight(after, self.zone)):
+            return Window(midnight(first - (after - first), self.zone), self.since, self.zone)
         return Window(self.since - (until - self.since), self.since, self.zone)
 
 
@@ -87,8 +87,8 @@ def make_window(days: int | None, since: str | None, until: str | None, zone: Zo
     start = instant(since, "--since", zone, now) if since is not None else None
     end = instant(until, "--until", zone, now, inclusive_end=True) if until is not None else None
     if days is not None:
-        end = end or _midnight(now.astimezone(zone).date() + timedelta(1), zone)
-        start = _midnight(Window(None, None, zone).day_of(end - _TICK) - timedelta(days - 1), zone)
+        end = end or midnight(now.astimezone(zone).date() + timedelta(1), zone)
+        start = midnight(Window(None, None, zone).day_of(end - _TICK) - timedelta(days - 1), zone)
     if start and end and start >= end:
         raise CachecostError(f"--since {since} is after --until {until}", "Swap them.")
     return Window(start, end, zone)
@@ -108,11 +108,11 @@ def instant(text: str, option: str, zone: ZoneInfo, now: datetime, *, inclusive_
             f"{option} {text} is not a date", "Try 2026-09-20, 20260920, 2026-09-20T14:00, 7d or 24h."
         ) from error
     if len(text) <= len("2026-09-20"):
-        return _midnight(moment.date() + timedelta(inclusive_end), zone)
+        return midnight(moment.date() + timedelta(inclusive_end), zone)
     return _utc(moment if moment.tzinfo else moment.replace(tzinfo=UTC)) + _TICK * inclusive_end
 
 
-def _midnight(day: date, zone: ZoneInfo) -> datetime:
+def midnight(day: date, zone: ZoneInfo) -> datetime:
     return _utc(datetime.combine(day, time(), zone))
 
 

@@ -26,7 +26,7 @@ def view(result: WhatIf) -> View:
 
 def scenarios(result: WhatIf) -> Table:
     rows = [
-        (each.name, money(each.cost_usd), "~" * each.estimate + money(each.saved_usd), each.description)
+        (each.name, "~" * each.estimate + money(each.cost_usd), money(each.saved_usd), each.description)
         for each in result.scenarios
     ]
     return Table(("scenario", "cost", "saves", ""), rows, "lrrl")

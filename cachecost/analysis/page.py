@@ -1,0 +1,121 @@
+"""Everything that the HTML page shows, from the analyses behind the other commands."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from itertools import accumulate
+
+from cachecost.analysis.bodies.layout import lay_out
+from cachecost.analysis.conversation import dearest
+from cachecost.analysis.gate.check import Judgement, hold_against
+from cachecost.analysis.gate.sample import FEWEST_CONVERSATIONS, baseline_of, measure
+from cachecost.analysis.misses import explain
+from cachecost.analysis.overview import build
+from cachecost.analysis.prices import price_sources
+from cachecost.analysis.report import summarize
+from cachecost.analysis.whatif import replay
+from cachecost.errors import CachecostError
+from cachecost.results.bodies import Layout
+from cachecost.results.check import Finding
+from cachecost.results.conversation import Summary
+from cachecost.results.page import GapBin, Page, SizeBin, TurnBar
+from cachecost.results.prices import PriceSource
+from cachecost.results.report import Report
+from cachecost.store.body_log import bodies_of
+from cachecost.store.ledger import Ledger
+from cachecost.store.opening import Query
+from cachecost.store.pricing import price_key
+from cachecost.store.window import Window, midnight
+
+_CONVERSATIONS = 3
+_MOST_BARS = 400
+# With no window before it, the baseline is the start of the window: this share of its requests, or less.
+_BASELINE_SHARES = (0.3, 0.12, 0.04)
+
+
+def compose(ledger: Ledger, query: Query, large_tokens: int) -> Page:
+    report = summarize(ledger, large_tokens)
+    prices = _prices(ledger)
+    has_counts = report.totals.near_full_share is not None
+    misses = explain(ledger, query, 0) if has_counts else None
+    whatif = replay(ledger) if has_counts and report.totals.cost_usd is not None else None
+    notices = [notice for result in (report, misses, whatif) if result for notice in result.notices]
+    return Page(
+        notices=list({notice.code: notice for notice in notices if notice.code == "chains_inferred"}.values())
+        + list(dict.fromkeys(notice for notice in notices if notice.code != "chains_inferred")),
+        report=report,
+        misses=misses,
+        whatif=whatif,
+        sizes=[build(SizeBin, row) for row in ledger.database.rows("page/size_bins", large_tokens=large_tokens)],
+        gaps=[build(GapBin, row) for row in ledger.database.rows("page/gap_bins")] if has_counts else [],
+        conversations=_conversations(ledger) if has_counts else [],
+        regressions=_regressions(ledger, report, query.config.check.min_extra_cost_share) if has_counts else [],
+        layout=_layout(ledger, query),
+        prices=prices,
+    )
+
+
+def _prices(ledger: Ledger) -> list[tuple[str, list[PriceSource]]]:
+    keys = map(price_key, ledger.database.rows("reports/caveats"))
+    models = {key.model: ledger.catalog.resolve(key.model, key.provider) for key in keys}
+    return [(name, price_sources(model)) for name, model in models.items() if model]
+
+
+def _conversations(ledger: Ledger) -> list[tuple[Summary, list[TurnBar]]]:
+    summaries = [build(Summary, row) for row in dearest(ledger, "", _CONVERSATIONS) if row["requests"] > 1]
+    names = [each.conversation_id for each in summaries]
+    ledger.database.table("conversations/turns", "conversation_turns", conversations=names)
+    bars = ledger.database.rows("page/turn_bars", bars=_MOST_BARS)
+    return [
+        (each, [build(TurnBar, row) for row in bars if row["conversation"] == each.conversation_id])
+        for each in summaries
+    ]
+
+
+def _layout(ledger: Ledger, query: Query) -> Layout | None:
+    log = bodies_of(ledger, query)
+    with suppress(CachecostError):
+        return lay_out(log, query.config.layout, False) if log else None
+    return None
+
+
+def _regressions(ledger: Ledger, report: Report, min_extra_share: float) -> list[Finding]:
+    """What `check --against previous` finds or, with too little before the window, `compare --at` an early day."""
+    window = ledger.selection.window
+    if window.since:
+        found = _between(ledger, window.previous(report.window.last_day), window, min_extra_share)
+        if found is not None:
+            return found
+    totals = list(accumulate(day.requests or 0 for day in report.days))
+    cuts: list[date] = []
+    for share in _BASELINE_SHARES:
+        cuts += [day.day for day, total in zip(report.days[1:], totals, strict=False) if total >= totals[-1] * share][
+            :1
+        ]
+    findings: list[Finding] = []
+    for cut in dict.fromkeys(cuts):
+        start = midnight(cut, window.zone)
+        found = _between(ledger, replace(window, until=start), replace(window, since=start), min_extra_share)
+        findings = findings if found is None else found
+        # One that is there from the first day judged may have begun before it.
+        if not any(finding.onset == cut for finding in found or ()):
+            break
+    return findings
+
+
+def _between(ledger: Ledger, before: Window, after: Window, min_extra_share: float) -> list[Finding] | None:
+    """The regressions, or None when there is too little to compare with."""
+    selection = ledger.selection
+    try:
+        ledger.select(replace(selection, window=before))
+        earlier = measure(ledger)
+        if earlier.traffic.conversations < FEWEST_CONVERSATIONS:
+            return None
+        ledger.select(replace(selection, window=after))
+        judgement = Judgement()
+        hold_against(ledger, baseline_of(earlier), measure(ledger), min_extra_share, False, judgement)
+        return judgement.findings
+    except CachecostError:
+        return None
+    finally:
+        ledger.select(selection)

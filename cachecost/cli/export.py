@@ -1,0 +1,92 @@
+"""The command that writes a report or a ledger to a file."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from cachecost.cli.options import By, LargeTokens, Ledgers, Output, option
+from cachecost.errors import CachecostError
+
+_PAGE_SUFFIXES = (".html", ".htm")
+
+
+def export(
+    ledgers: Ledgers,
+    output: Output,
+    path: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="A page (.html), or the requests (.csv, .jsonl, .parquet).")
+    ] = Path("report.html"),
+    by: By = None,
+    large: LargeTokens = 100_000,
+    anonymize: Annotated[
+        bool, option("--anonymize", None, "Replace project names, paths, ids and tag values.")
+    ] = False,
+    show: Annotated[bool, option("--open", None, "Open the page in a browser.")] = False,
+) -> None:
+    """Write one self-contained HTML report, or the priced requests as a ledger.
+
+    Example: cachecost export --days 14 -o report.html --open
+    """
+    from cachecost.amounts import counted
+    from cachecost.cli.printing import emit, say
+    from cachecost.cli.session import opened, query_of
+    from cachecost.render.document import Paragraph, View
+    from cachecost.results.page import Written
+    from cachecost.store.opening import input_paths
+    from cachecost.store.saving import refuse_inputs, write_text
+
+    query, is_page = query_of(ledgers, by or ["model"]), path.suffix.lower() in _PAGE_SUFFIXES
+    if not is_page and (show or path.suffix.lower() not in (".csv", ".jsonl", ".parquet")):
+        wanted = (
+            "--open needs a page: end the name with .html."
+            if show
+            else "End the name with .html, .csv, .jsonl or .parquet."
+        )
+        raise CachecostError(f"cannot tell what to write to {path}", wanted)
+    if path.exists():
+        refuse_inputs(path, input_paths(query))
+    with opened(query) as ledger:
+        from cachecost.analysis.overview import overview
+
+        # Errors and the notices on stderr are for the user, so they keep the real names.
+        seen = overview(ledger)
+        if anonymize:
+            ledger.anonymize()
+        if is_page:
+            from cachecost.analysis.anonymous import anonymous_page
+            from cachecost.analysis.page import compose
+            from cachecost.render.page.document import to_html
+
+            page = compose(ledger, query, large)
+            if anonymize:
+                models = [row["model"] for row in ledger.database.rows("staging/price_keys")]
+                text = to_html(anonymous_page(page, models), _bare_command(ledgers))
+            else:
+                text = to_html(page, shlex.join(["cachecost", *sys.argv[1:]]))
+            write_text(path, text)
+        else:
+            from cachecost.store.ledger_export import write_ledger
+
+            write_ledger(ledger, path)
+    result = Written(
+        notices=seen.notices, path=str(path), requests=seen.total["row_count"], size_bytes=path.stat().st_size
+    )
+    done = f"Wrote {path}: {counted(result.requests, 'request')}, {result.size_bytes / 1e6:.1f} MB."
+    emit(result, View([Paragraph(done)], [{"path": result.path, "requests": result.requests}]), output)
+    if show:
+        import webbrowser
+
+        if not webbrowser.open(path.resolve().as_uri()):
+            say(f"note: found no browser; open {path} yourself.")
+
+
+def _bare_command(ledgers: Ledgers) -> str:
+    """The command, with only the options that name nothing of the user's."""
+    given = {"--days": ledgers.days, "--since": ledgers.since, "--until": ledgers.until, "--timezone": ledgers.timezone}
+    words = [word for flag, value in given.items() if value for word in (flag, str(value))]
+    words += ["--demo"] * ledgers.demo + ["LEDGER"] * bool(ledgers.paths)
+    words += [word for each in ledgers.where or () for word in ("--where", f"{each.partition('=')[0]}=HIDDEN")]
+    return shlex.join(["cachecost", "export", *words, "--anonymize"])

@@ -1,0 +1,152 @@
+"""The page itself: the answer first, then each section."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from string import Template
+
+from cachecost import __version__
+from cachecost.amounts import counted, money, percent, period
+from cachecost.render.document import Block, Code, Heading, Paragraph, Table
+from cachecost.render.markdown import notice_blocks
+from cachecost.render.page import money_charts, request_charts
+from cachecost.render.page.figure import Chart, clipped
+from cachecost.render.page.markup import block, prose, text
+from cachecost.render.views import report as report_view
+from cachecost.render.views.prices import origin
+from cachecost.results.page import Page
+
+_HERE = Path(__file__).parent
+_MOST_LISTED = 20
+
+
+def to_html(page: Page, command: str) -> str:
+    """The whole file. `command` is what made it."""
+    report = page.report
+    sections: dict[str, Sequence[Block | Chart]] = {
+        "Regressions": [Paragraph(each.message, "bad") for each in page.regressions[:_MOST_LISTED]],
+        "Requests measured": [
+            report_view.measured(report.totals),
+            *report_view.saving(report.totals),
+            *map(_upright, report_view.large_requests(report.large)),
+        ],
+        "Where the money went": [*money_charts.waterfall(report, page.misses)] if page.misses else [],
+        "Day by day": [*money_charts.by_day(report, page.regressions)],
+        "What reuse depends on": [
+            *money_charts.by_group(report),
+            *([request_charts.by_size(page.sizes, report.large)] if page.sizes else []),
+            *([request_charts.by_gap(page.gaps)] if page.gaps else []),
+        ],
+        "The dearest conversations": [request_charts.turn_by_turn(*each) for each in page.conversations],
+        "What would have been cheaper": [
+            *([money_charts.scenarios(page.whatif)] if page.whatif else []),
+            *(request_charts.strips(page.layout) if page.layout else []),
+        ],
+        "About these figures": list(_about(page, command)),
+    }
+    # Importing plotly would take longer than all the rest, and only its script is needed.
+    plotly = find_spec("plotly")
+    assert plotly and plotly.origin
+    return Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
+        period=text(period(report.window) + ", synthetic demo" * report.input.demo),
+        answers="".join(_card(*each) for each in _answers(page)),
+        caveats="".join(
+            map(
+                block,
+                [*report_view.unpriced(report.totals.unpriced_requests), Paragraph(report_view.LIST_PRICES, "quiet")],
+            )
+        ),
+        sections="\n".join(_section(title, items) for title, items in sections.items() if items),
+        style=(_HERE / "page.css").read_text(encoding="utf-8"),
+        plotly=(Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+        script=(_HERE / "page.js").read_text(encoding="utf-8"),
+    )
+
+
+def _section(title: str, items: Sequence[Block | Chart]) -> str:
+    return f"<section><h2>{text(title)}</h2>{''.join(map(block, items))}</section>"
+
+
+def _upright(item: Block) -> Block:
+    """A table of one wide row as a list, which fits a phone."""
+    if not isinstance(item, Table) or item.header is None:
+        return item
+    names = [name if " " in name else f"reuse, {name}" for name in item.header]
+    return Table(None, list(zip(names, item.rows[0], strict=True))[1:], "lr")
+
+
+def _card(tone: str, name: str, figure: str, detail: str) -> str:
+    return f'<div class="card {tone}"><h2>{text(name)}</h2><strong>{text(figure)}</strong><p>{prose(detail)}</p></div>'
+
+
+def _answers(page: Page) -> Iterator[tuple[str, str, str, str]]:
+    """(tone, name, figure, detail) of what was saved, what was lost, and what to change."""
+    totals, lost, whatif = page.report.totals, page.report.lost, page.whatif
+    unknown = "No cache counts are recorded." if totals.reuse_share is None else "No request has a known price."
+    if totals.saved_usd is None or totals.reuse_share is None:
+        yield "", "The cache saved", "unknown", unknown
+    else:
+        detail = (
+            f"The requests cost {money(totals.cost_usd)}, against {money(totals.no_reuse_cost_usd)} with no reuse."
+            f" The provider had already seen {percent(totals.reuse_share)} of the tokens."
+        )
+        gained = totals.saved_usd >= 0
+        yield (
+            "saved" if gained else "lost",
+            f"The cache {'saved' if gained else 'cost'}",
+            money(abs(totals.saved_usd)),
+            detail,
+        )
+    if lost is None or totals.cost_usd is None:
+        yield (
+            "",
+            "Still lost to misses",
+            "unknown",
+            unknown if page.misses or totals.reuse_share is None else "The ledger holds totals only.",
+        )
+    elif lost.largest_cause:
+        share = percent(lost.lost_usd / totals.cost_usd)
+        detail = f"That is {share} of the cost. The largest cause is {lost.largest_cause}, at {money(lost.largest_cause_usd)}."
+        yield "lost", "Still lost to misses", money(lost.lost_usd), detail
+    else:
+        yield "", "Still lost to misses", money(0), "The cache read all that there was to reuse."
+    best = next((each for each in whatif.scenarios if each.name == whatif.best), None) if whatif else None
+    if best:
+        monthly = best.saved_usd_per_month
+        pace = f" That is {money(monthly)} a month at this pace." if monthly else ""
+        figure = "~" * best.estimate + money(best.saved_usd)
+        yield "saved", "The change worth most", figure, f"{best.name}: {best.description}{pace}"
+    else:
+        yield (
+            "",
+            "The change worth most",
+            "none" if whatif else "unknown",
+            "No replayed setting was cheaper." if whatif else "",
+        )
+
+
+def _about(page: Page, command: str) -> Iterator[Block | Chart]:
+    window, read = page.report.window, page.report.input
+    days = f"{window.first_day} to {window.last_day}, {window.timezone}" if window.days else "everything; no timestamps"
+    rows = f"{read.loaded_rows:,} loaded, {read.duplicate_rows:,} duplicate, {read.rejected_rows:,} rejected"
+    facts = [
+        ("window", days),
+        ("read", f"{counted(read.files, 'file')}; rows: {rows}"),
+        ("made by", f"cachecost {__version__}"),
+    ]
+    yield Table(None, facts, "fl")
+    yield Code(command)
+    yield from notice_blocks(page.notices[:_MOST_LISTED])
+    models = defaultdict(list)
+    for name, sources in page.prices:
+        for source in sources:
+            if source.supplies != "cache rules":
+                models[origin(source)].append(clipped(name, 50))
+    if models:
+        yield Heading("Prices")
+        listed = [
+            (", ".join(names[:4]) + f" and {len(names) - 4:,} more" * (len(names) > 4), source)
+            for source, names in models.items()
+        ]
+        yield Table(("models", "source"), listed[:_MOST_LISTED], "ll")

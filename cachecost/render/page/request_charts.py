@@ -1,0 +1,254 @@
+"""The charts of request sizes, idle gaps, conversations and the prompt's blocks."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate, groupby
+
+from cachecost.amounts import counted, duration, money, number, percent
+from cachecost.prefix.sections import HISTORY
+from cachecost.render.document import Table
+from cachecost.render.page.figure import SHARE, Chart, Json, axis, bars, clipped, hover, points, rows_axis, rules
+from cachecost.results.bodies import Layout, LayoutBlock
+from cachecost.results.conversation import Summary
+from cachecost.results.page import GapBin, SizeBin, TurnBar
+from cachecost.results.report import Large
+
+_STYLES = (("circle", "solid"), ("square-open", "dash"), ("diamond", "dot"), ("triangle-up-open", "dashdot"))
+# A band has the colour of what mostly becomes of its tokens.
+_BAND_COLOURS = {"fixed": "read", "occasional": "written", "per_turn": "plain"}
+
+
+def _log_ticks(low: float, high: float) -> Json:
+    """Ticks for an axis that is drawn as the logarithm of tokens."""
+    steps = (1, 2, 5) if high / low < 120 else (1,)
+    values = [step * 10**power for power in range(14) for step in steps]
+    names = [
+        f"{value / 1e6:g}M" if value >= 1e6 else f"{value / 1e3:g}k" if value >= 1e3 else str(value) for value in values
+    ]
+    return {"tickvals": list(map(math.log10, values)), "ticktext": names, "range": [math.log10(low), math.log10(high)]}
+
+
+def by_size(sizes: list[SizeBin], large: Large) -> Chart:
+    spans = [
+        f"{each.least_tokens:,}" + f" to {each.most_tokens:,}" * (each.most_tokens > each.least_tokens)
+        for each in sizes
+    ]
+    hovers = [
+        hover(f"{span} tokens", f"reuse {percent(each.reuse_share)}", counted(each.requests, "request"))
+        for each, span in zip(sizes, spans, strict=True)
+    ]
+    line = max(large.threshold_tokens, 1)
+    low, high = min(sizes[0].least_tokens, line) / 1.5, max(sizes[-1].most_tokens, line) * 1.6
+    x = [math.log10(each.mean_tokens) for each in sizes]
+    traces = [points("reuse at that size", "read", hovers, x=x, y=[each.reuse_share for each in sizes])]
+    rows = [
+        (span, number(each.requests), percent(each.reuse_share), money(each.cost_usd))
+        for each, span in zip(sizes, spans, strict=True)
+    ]
+    title = f"No request sent more than {large.threshold_tokens:,} tokens"
+    if large.reuse_p50 is not None:
+        shares = {
+            "p10": large.reuse_p10,
+            "p25": large.reuse_p25,
+            "median": large.reuse_p50,
+            "p75": large.reuse_p75,
+            "p90": large.reuse_p90,
+        }
+        notes = [hover(f"large requests, {name}", f"reuse {percent(share)}") for name, share in shares.items()]
+        spot = [math.log10(high / 1.25)] * len(shares)
+        trace = points(
+            "large requests: p10, p25, median, p75, p90", "ink", notes, "line-ew-open", x=spot, y=list(shares.values())
+        )
+        traces.append(
+            trace | {"marker": trace["marker"] | {"size": [10, 16, 26, 16, 10]}, "line": trace["line"] | {"width": 1}}
+        )
+        rows += [(f"large requests, {name}", "", percent(share), "") for name, share in shares.items()]
+        title = f"The median large request reused {percent(large.reuse_p50)}, and the worst tenth {percent(large.reuse_p10)} or less"
+    return Chart(
+        title,
+        f"Reuse by the size of the request. A large one sent more than {large.threshold_tokens:,} tokens.",
+        traces,
+        {"xaxis": axis("tokens sent", **_log_ticks(low, high)), "yaxis": axis("reuse", **SHARE)}
+        | rules([(math.log10(line), "large")], "muted"),
+        Table(("tokens sent", "requests", "reuse", "cost"), rows, "lrrr"),
+    )
+
+
+def _lifetime(seconds: int | None) -> str:
+    return f"{duration(seconds)} entries" if seconds else "no promised lifetime"
+
+
+def _span(gap: GapBin) -> str:
+    above = duration(gap.above_seconds)
+    return f"{above} to {duration(gap.up_to_seconds)}" if gap.up_to_seconds else f"over {above}"
+
+
+def _hit_share(gaps: list[GapBin]) -> float:
+    return sum(gap.hits for gap in gaps) / sum(gap.turns for gap in gaps)
+
+
+def by_gap(gaps: list[GapBin]) -> Chart:
+    def place(gap: GapBin) -> float:
+        return math.log10(max(gap.above_seconds, 3) * (gap.up_to_seconds or 3 * gap.above_seconds)) / 2
+
+    traces = []
+    for index, (seconds, grouped) in enumerate(groupby(gaps, lambda gap: gap.lifetime_seconds)):
+        own = list(grouped)
+        hovers = [
+            hover(_lifetime(seconds), f"idle {_span(gap)}", f"{gap.hits:,} of {counted(gap.turns, 'turn')} hit")
+            for gap in own
+        ]
+        style = _STYLES[index % len(_STYLES)]
+        shares = [gap.hits / gap.turns for gap in own]
+        traces.append(
+            points(_lifetime(seconds), "read", hovers, *style, x=list(map(place, own)), y=shares, showlegend=True)
+        )
+    lifetimes = sorted({gap.lifetime_seconds for gap in gaps if gap.lifetime_seconds})
+    limit = "the lifetime" if lifetimes else "10 minutes"
+    late = [gap for gap in gaps if gap.above_seconds >= (gap.lifetime_seconds or (math.inf if lifetimes else 600))]
+    early = [gap for gap in gaps if gap not in late and (gap.lifetime_seconds or not lifetimes)]
+    sides = [
+        f"{percent(_hit_share(side))} of turns {word} {limit}"
+        for side, word in ((early, "within"), (late, "past"))
+        if side
+    ]
+    ticks = (10, 60, 300, 3600, 43_200)
+    reach = max([*map(place, gaps), *map(math.log10, lifetimes)])
+    x = {"tickvals": list(map(math.log10, ticks)), "ticktext": list(map(duration, ticks)), "range": [0.5, reach + 0.35]}
+    return Chart(
+        f"The cache hit on {', and on '.join(sides)}",
+        "Hits by the time since the request before. Compactions, switches of model and uncached turns are left out.",
+        traces,
+        {"xaxis": axis("idle gap", **x), "yaxis": axis("turns that hit", **SHARE)}
+        | rules([(math.log10(seconds), duration(seconds)) for seconds in lifetimes], "muted"),
+        Table(
+            ("lifetime", "idle gap", "turns", "hits", "share"),
+            [
+                (
+                    _lifetime(gap.lifetime_seconds),
+                    _span(gap),
+                    number(gap.turns),
+                    number(gap.hits),
+                    percent(gap.hits / gap.turns),
+                )
+                for gap in gaps
+            ],
+            "lfrrr",
+        ),
+    )
+
+
+def turn_by_turn(summary: Summary, turns: list[TurnBar]) -> Chart:
+    names = [f"{each.first_turn:,}" + f" to {each.last_turn:,}" * (each.last_turn > each.first_turn) for each in turns]
+    counts = [(each.cache_read_tokens, each.cache_write_tokens, each.uncached_tokens) for each in turns]
+    losses = [f"{each.cause}, lost {money(each.lost_usd, 'tokens')}" if each.cause else "" for each in turns]
+    hovers = [
+        hover(
+            f"turn {name}", "read {:,}, written {:,}, plain {:,}".format(*tokens), f"cost {money(each.cost_usd)}", loss
+        )
+        for each, name, tokens, loss in zip(turns, names, counts, losses, strict=True)
+    ]
+    x = [each.first_turn for each in turns]
+    traces = [
+        bars(part, part, hovers, x=x, y=[tokens[index] for tokens in counts])
+        for index, part in enumerate(("read", "written", "plain"))
+    ]
+    if missed := [index for index, loss in enumerate(losses) if loss]:
+        lift = max(map(sum, counts)) * 0.05
+        heights = [sum(counts[index]) + lift for index in missed]
+        notes = [hovers[index] for index in missed]
+        traces.append(points("miss", "lost", notes, "x", x=[x[index] for index in missed], y=heights, mode="markers"))
+    project = f" in {clipped(summary.project, 60)}" if summary.project else ""
+    whole = {"dtick": 1} if len(turns) < 12 else {}
+    return Chart(
+        f"{counted(summary.requests, 'request')} cost {money(summary.cost_usd, 'an unknown amount')}"
+        + (
+            f", with {money(summary.lost_usd, 'tokens')} lost and {counted(summary.misses, 'miss')}"
+            if summary.misses
+            else ", with no miss"
+        ),
+        f"Conversation {clipped(summary.conversation_id, 60)}{project}."
+        + " Each bar is the mean of several turns." * (len(turns) < summary.requests),
+        traces,
+        {
+            "barmode": "stack",
+            "bargap": 0.15 * (len(turns) < 80),
+            "xaxis": axis("turn", showgrid=False, **whole),
+            "yaxis": axis("tokens sent"),
+        },
+        Table(
+            ("turn", "read", "written", "plain", "cost", "miss"),
+            [
+                (name, *map(number, tokens), money(each.cost_usd), loss)
+                for each, name, tokens, loss in zip(turns, names, counts, losses, strict=True)
+            ],
+            "frrrrl",
+        ),
+        260,
+    )
+
+
+def _unnamed(blocks: list[LayoutBlock]) -> Iterator[str]:
+    """Names for blocks that quote nothing: a heading is prompt text as well."""
+    seen: Counter[str] = Counter()
+    for block in blocks:
+        kind = "history" if block.name == HISTORY else "tool" if block.name.startswith("tool ") else "text"
+        seen[kind] += 1
+        yield kind if kind == "history" else f"{kind} {seen[kind]}"
+
+
+def strips(layout: Layout) -> Iterator[Chart]:
+    blocks = [block for block in layout.blocks if block.prompt == 1 and block.tokens][:300]
+    if not blocks:
+        return
+    named = list(zip(_unnamed(blocks), blocks, strict=True))
+    # A clock of seven tokens must still be seen.
+    least = sum(block.tokens for block in blocks) / 35
+    placed = []
+    for row, order in enumerate((named, sorted(named, key=lambda item: item[1].proposed_place))):
+        widths = [max(block.tokens, least * (block.band != "fixed")) for _, block in order]
+        placed += [
+            (row, start, width, *item)
+            for start, width, item in zip(accumulate(widths, initial=0), widths, order, strict=False)
+        ]
+    traces = []
+    for band, colour in _BAND_COLOURS.items():
+        if own := [each for each in placed if each[4].band == band]:
+            rows, starts, sizes, _, _ = map(list, zip(*own, strict=True))
+            hovers = [
+                hover(name, f"{block.tokens:,} tokens", f"changes in {percent(block.change_rate)} of requests")
+                for *_, name, block in own
+            ]
+            trace = bars(
+                band.replace("_", " "), colour, hovers, orientation="h", y=rows, base=starts, x=sizes, showlegend=True
+            )
+            traces.append(trace | {"marker": {"color": colour, "line": {"color": "card", "width": 1}}})
+    gain = f"would lift reuse from {percent(layout.reuse_share)} to about {percent(layout.predicted_reuse_share)}"
+    yield Chart(
+        f"Sorting the prompt by how often it changes {gain}"
+        if layout.predicted_reuse_share > layout.reuse_share
+        else "The prompt's order has nothing to gain",
+        "A cache holds up to the first block that changed. Small blocks are drawn wider than they are. This page"
+        " quotes no prompt; `cachecost layout` names the blocks.",
+        traces,
+        {
+            "barmode": "overlay",
+            "xaxis": axis("tokens from the start of the prompt"),
+            "yaxis": rows_axis(["as it is", "proposed"]),
+        },
+        Table(
+            ("block", "band", "changes", "tokens", "place", "proposed"),
+            [
+                (
+                    name,
+                    block.band,
+                    percent(block.change_rate),
+                    *map(number, (block.tokens, block.place, block.proposed_place)),
+                )
+                for name, block in named
+            ],
+            "lfrrrr",
+        ),
+        200,
+    )

@@ -1,0 +1,20 @@
+-- `filtered_requests`, with each project, path, id and tag value replaced.
+select
+    * replace (
+        alias_of('project', project) as project,
+        alias_of('file', source) as source,
+        alias_of('id', request_id) as request_id,
+        alias_of('id', previous_request_id) as previous_request_id,
+        alias_of('id', conversation_id) as conversation_id,
+        alias_of('id', thread_id) as thread_id,
+        map_from_entries(
+            list_transform(
+                map_entries(tags),
+                -- This tag of a usage report sets its price.
+                lambda tag: {
+                    'key': tag.key, 'value': if(tag.key = 'context_window', tag.value, alias_of('tag', tag.value))
+                }
+            )
+        ) as tags
+    )
+from filtered_requests

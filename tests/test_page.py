@@ -1,0 +1,152 @@
+"""The HTML report, in a real headless Chromium."""
+
+import os
+import re
+import shutil
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from support import row, script, turn, write, write_jsonl
+
+from cachecost.simulator.pairs import answered, conversations, prose, write_pairs
+
+CHROMIUM = os.environ.get("CACHECOST_CHROMIUM") or next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+HOSTILE = '</script><img src=x onerror="window.ran=1"><a href="//x">&amp;%{x}$plotly<!--'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("install Chromium, or name it in CACHECOST_CHROMIUM, to run the page's tests")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def shown(cli, browser):
+    """Export and open a page. It must draw every chart, log nothing, ask for nothing and fit its width."""
+
+    def show(*arguments, width=1100, **settings):
+        run = cli("export", *arguments, "-o", "report.html")
+        assert run.code == 0, run.err
+        path = Path("report.html").resolve()
+        assert path.stat().st_size < 7_000_000
+        page, events = browser.new_page(viewport={"width": width, "height": 800}, **settings), []
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", lambda error: events.append(str(error)))
+        page.on("request", lambda request: events.append(request.url))
+        page.goto(path.as_uri())
+        page.wait_for_function("[...document.querySelectorAll('.chart')].every(each => each.querySelector('.point'))")
+        assert events == [path.as_uri()]
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator(".chart").count() == page.locator("figure + details table").count()
+        return page
+
+    return show
+
+
+def dollars(usd: Decimal) -> str:
+    return f"${usd:,.2f}"
+
+
+def test_demo_page_shows_the_figures_of_the_other_commands(cli, shown):
+    window = ("--demo", "--days", "14")
+    report, misses, whatif = (cli(name, *window, "--json").json for name in ("report", "misses", "whatif"))
+    (finding,) = cli("check", *window, "--against", "previous", "--json").json["findings"]
+    page = shown(*window)
+    best = max(each["saved_usd"] for each in whatif["scenarios"])
+    answers = [report["totals"]["saved_usd"], misses["lost_usd"], best]
+    assert page.locator(".card strong").all_inner_texts() == list(map(dollars, answers))
+    charts = page.evaluate("[...document.querySelectorAll('.chart')].map(({data, layout}) => ({data, layout}))")
+    waterfall, cost, reuse, groups, size, gaps, *dearest, scenarios = charts
+    steps = [misses["floor_usd"], *(each["lost_usd"] for each in misses["causes"]), misses["cost_usd"]]
+    assert waterfall["data"][0]["x"][2:] == list(map(float, steps))
+    assert cost["data"][1]["y"] == [float(day["cost_usd"]) for day in report["days"]]
+    assert groups["data"][0]["x"] == [float(group["reuse_share"]) for group in report["groups"]]
+    assert size["data"][1]["y"] == [float(report["large"][f"reuse_p{p}"]) for p in (10, 25, 50, 75, 90)]
+    assert scenarios["data"][0]["x"] == [float(each["saved_usd"]) for each in whatif["scenarios"][:-1]]
+    assert report["days"][reuse["layout"]["shapes"][0]["x0"]]["day"] == finding["onset"] == "2026-09-15"
+    assert [note["text"] for note in gaps["layout"]["annotations"]] == ["5m", "1h"] and len(dearest) == 3
+    text = page.inner_text("main")
+    assert f"{report['totals']['sent_tokens']:,}" in text and finding["message"] in text
+    assert "cachecost export --demo --days 14" in text and "synthetic" in text
+
+
+def test_regression_is_found_inside_a_window_with_none_before(shown):
+    assert "In client_version=2.4.0, since 2026-09-15" in shown("--demo", width=360).inner_text("main")
+
+
+def test_charts_follow_the_theme_and_print_light_with_their_tables(shown, ledger):
+    page = shown(ledger(*script(breaks=[7]), *script(conversation_id="d")), color_scheme="dark")
+    paper = "document.querySelector('.chart').layout.paper_bgcolor"
+    assert page.evaluate(paper) == "#1a2027"
+    page.emulate_media(media="print")
+    page.wait_for_function(f"{paper} === '#ffffff'")
+    assert page.pdf().startswith(b"%PDF")
+
+
+LEDGERS = {
+    "one request": [row()],
+    "no timestamps": script(timestamp=None),
+    "no prices": script(breaks=[3], model="acme-9"),
+    "no cache counts": [row(cache_read_tokens=None, cache_write_tokens=None)] * 3,
+    "totals only": [row(request_kind="bucket", sent_tokens=9_000, cache_read_tokens=100)],
+    "200 models": [turn(index, 5_000, index, model=f"claude-sonnet-5-2026{index:04}") for index in range(200)],
+    "huge": [turn(40_000 * index, 9_000 + index, 0, model="m" * 5_000 + str(index % 900)) for index in range(3_000)],
+}
+
+
+@pytest.mark.parametrize("case", LEDGERS)
+def test_odd_ledger_still_makes_a_page(shown, ledger, case):
+    page = shown(ledger(*LEDGERS[case]), width=380)
+    assert page.locator(".card").count() == 3 and not re.search("None|NaN|undefined", page.inner_text("main"))
+
+
+def test_hostile_names_stay_text(shown):
+    path = write_jsonl(
+        "<b>.jsonl", [*script(project=HOSTILE, conversation_id=HOSTILE), row(model=HOSTILE, project="<b>x</b>")]
+    )
+    page = shown(path, "--by", "project")
+    bar = page.locator(".chart", has_text="<b>x</b>")
+    bar.scroll_into_view_if_needed()
+    box = bar.locator(".point").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.wait_for_selector(".hovertext")
+    assert '<a href="//x">&amp;%{x}' in bar.locator(".hovertext").text_content()
+    assert HOSTILE in page.inner_text("main")
+    assert page.locator("img, a, b").count() == 0 and page.evaluate("window.ran") is None
+
+
+def test_prompt_is_a_strip_of_bands_with_none_of_its_text(shown):
+    pairs = conversations(lambda c, t, time: [f"## Secretive\nsecretly {time}\n## Rules\n{prose(2000, 1)}"], 3, 6)
+    page = shown(write_pairs(answered(pairs), Path("pairs.jsonl")))
+    strip = page.locator(".chart").last.evaluate("chart => chart.data")
+    (moving,) = (trace for trace in strip if trace["name"] == "per turn")
+    assert moving["base"][0] < 20 and moving["base"][1] > 2000
+    assert not re.search("Secretive|secretly", Path("report.html").read_text())
+
+
+def test_anonymous_page_has_the_same_figures_and_no_names(cli):
+    names = {"project": "zebra", "conversation_id": "yak", "team": "wombat", "thread_id": "vole"}
+    rows = [*script(breaks=range(12), **names), row(model="arn:aws:bedrock:1234:urchin", **names), "{cut"]
+    write_jsonl("toucan/tapir.jsonl", rows)
+    write("toucan/prices.yaml", "models: {claude-sonnet-5: {input: 3, source: stoat}}")
+    options = ["toucan", "--prices", "toucan/prices.yaml", "--where", "project=zebra", "--by", "team", "--by", "source"]
+    pages = []
+    for more in ([], ["--anonymize"]):
+        assert cli("export", *options, *more, "-o", "quokka.html").code == 0
+        pages.append(Path("quokka.html").read_text().partition("</main>")[0])
+    secrets = ("zebra", "yak", "wombat", "urchin", "toucan", "tapir", "stoat", "quokka")
+    assert [[name for name in secrets if name in page] for page in pages] == [list(secrets), []]
+    assert re.findall(r"\$[\d.,]+", pages[0]) == re.findall(r"\$[\d.,]+", pages[1])
+
+
+def test_real_transcripts(cli, shown, corpus):
+    saved = cli("report", corpus / "claude-code", "--json").json["totals"]["saved_usd"]
+    assert shown(corpus / "claude-code", width=390).locator(".card strong").first.inner_text() == dollars(saved)
