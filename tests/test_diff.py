@@ -180,6 +180,12 @@ def test_two_bodies_are_compared(cli):
     assert run.code == 0 and "counter in Intro" in run.out and "+ Turn 2" in run.out
 
 
+def test_return_to_an_earlier_order_of_tools_reads_that_entry(diff):
+    orders = [("find", "book"), ("book", "find"), ("find", "book")]
+    first, second = diff(*(body("chat", tools=order) for order in orders))["breaks"]
+    assert first["repaid_tokens"] > 0 == second["repaid_tokens"]
+
+
 def test_identical_counts_every_byte_of_the_prompt_and_nothing_else(cli):
     def verdict(*others):
         return cli("diff", "a.jsonl", write_jsonl("b.jsonl", others), "--identical").code
@@ -192,6 +198,7 @@ def test_identical_counts_every_byte_of_the_prompt_and_nothing_else(cli):
     as_block["request"]["messages"][0]["content"] = [{"type": "text", "text": "Hello"}]
     assert verdict(first, {"request": dict(reversed(second["request"].items())) | {"metadata": {"user_id": "u"}}}) == 0
     assert verdict(first, as_block) == verdict(first, unmarked(second)) == verdict(first) == verdict(second, first) == 1
+    assert verdict(first, {"request": second["request"] | {"mcp_servers": [{"name": "files"}]}}) == 1
     assert verdict(first, second, "{cut") == 2
     cli("diff", "a.jsonl", "--identical").refused("two logs")
 

@@ -34,6 +34,8 @@ PROMPT_KEYS = {
     *(path.partition(".")[0] for stages in _BY_API.values() for stage in stages for path in stage),
     *("model", "modelId", "system", "instructions", "systemInstruction", "system_instruction", "tools", "functions"),
     *("messages", "input", "contents", "config", "cache_control", "prompt_cache_options", "prompt_cache_retention"),
+    *("prompt", "promptVariables", "mcp_servers", "function_call", "tool_config", "cached_content"),
+    *("context_management", "truncation"),
 }
 
 

@@ -81,19 +81,21 @@ class _Differ:
         self.contradictions: list[Contradiction] = []
         self.groups: dict[tuple[str, str], tuple[str, int]] = {}
 
-    def send(self, pair: Pair) -> int | None:
-        """The size that a cache with marks would read."""
+    def send(self, pair: Pair) -> int:
+        """The size of the whole parts that a cache would read, from any earlier request."""
         prompt = pair.prompt
-        if not prompt.needs_marks:
-            return None
         chain = prefixes([part.digest for part in prompt.parts])
-        marks = {index: prompt.parts[index].mark_seconds for index in prompt.marks}
-        read = self.cache.send_marked(chain, [part.kind for part in prompt.parts], marks, pair.seconds)
+        if prompt.needs_marks:
+            marks = {index: prompt.parts[index].mark_seconds for index in prompt.marks}
+            read = self.cache.send_marked(chain, [part.kind for part in prompt.parts], marks, pair.seconds)
+        else:
+            lifetime = self.log.rules(pair.model).lifetime_seconds or BEST_EFFORT_SECONDS
+            read = self.cache.send(chain, pair.seconds, lifetime)
         return sum([part.size for part in prompt.parts[:read]])
 
     def add(self, step: Step) -> None:
         pair, previous, parted = step.pair, step.previous, step.parted
-        marked_size = self.send(pair)
+        stored_size = self.send(pair)
         if not pair.selected:
             return
         rules, rate = self.log.rules(pair.model), self.rate.of(pair)
@@ -101,7 +103,7 @@ class _Differ:
         if previous is None or parted is None:
             return
         self.pairs += 1
-        contradicted = self.in_order and self._contradicted(step, previous, parted, rate, rules)
+        contradicted = self.in_order and self._contradicted(step, previous, parted, stored_size, rate, rules)
         if parted.difference is None:
             return
         sent = pair.prompt.size * rate
@@ -113,7 +115,7 @@ class _Differ:
             else sum(part.size for part in earlier.parts[: earlier.head])
         )
         reusable = min(shared * previous.tokens_per_character(rate), sent)
-        read = (parted.size if marked_size is None else marked_size) * rate
+        read = (stored_size if pair.prompt.needs_marks else max(stored_size, parted.size)) * rate
         read = read if read >= rules.minimum_tokens else 0
         written: float | None = sent - read if pair.prompt.marks else 0 if pair.prompt.needs_marks else None
         if self.in_order and pair.usage and pair.usage.cache_read_tokens is not None and not pair.prompt.stateful:
@@ -137,7 +139,9 @@ class _Differ:
                 )
             )
 
-    def _contradicted(self, step: Step, previous: Pair, parted: Parting, rate: float, rules: Rules) -> bool:
+    def _contradicted(
+        self, step: Step, previous: Pair, parted: Parting, stored_size: int, rate: float, rules: Rules
+    ) -> bool:
         """Hold the prediction against the provider's counts, where both requests have them."""
         pair, was, now = step.pair, previous.usage, step.pair.usage
         if not (was and now) or now.cache_read_tokens is None or was.cache_read_tokens is None or pair.prompt.stateful:
@@ -155,7 +159,9 @@ class _Differ:
         if parted.parts < end and (parted.difference or cached - shared > slack):
             # A branch can read only part of the entry, and how much is an estimate.
             self.checked += bool(parted.difference)
-            hit = read >= cached if exact else read >= cached - slack > shared + slack
+            # An older request may have left an entry that this one matches.
+            expected = max(shared, stored_size * rate)
+            hit = read >= cached > stored_size * rate + slack if exact else read >= cached - slack > expected + slack
             return bool(parted.difference and cached and hit) and self._flag(step, previous, "miss", cached, read)
         gap = None if pair.seconds is None or previous.seconds is None else pair.seconds - previous.seconds
         lifetime = previous.prompt.parts[end - 1].mark_seconds or rules.lifetime_seconds or BEST_EFFORT_SECONDS
