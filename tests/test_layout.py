@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support import write
 
+from cachecost.analysis.bodies.hostages import Stretch, hostages
 from cachecost.simulator.pairs import answered, conversations, prose, tool, write_pairs
 
 INTRO, RULES, CATALOGUE = (
@@ -83,6 +84,49 @@ def test_bands_order_and_marks(cli):
     ]
     # The notes change once in each of four conversations and three times between them, in 39 steps.
     assert float(moving[1]["change_rate"]) == pytest.approx(7 / 39)
+
+
+@pytest.mark.parametrize(
+    ("form", "block"),
+    [("{} It is {}. {}", "system, moving part"), ("<a>{}</a><now>{}</now><b>{}</b>", "now")],
+    ids=["sentences", "tags"],
+)
+def test_clock_is_found_inside_one_long_line(cli, form, block):
+    first, second = (" ".join(prose(words, words).split()) for words in (900, 2700))
+    result = cli("layout", log(lambda *at: form.format(first, at[2], second)), "--json").json
+    after = cli("report", log(lambda *_: first + second, clock, "after.jsonl"), "--json").json["totals"]
+    assert [each["block"] for each in result["culprits"]] == [block]
+    assert float(result["predicted_reuse_share"]) == pytest.approx(float(after["reuse_share"]), abs=0.02)
+
+
+def test_text_behind_two_culprits_is_shared_between_them():
+    sent = [("clock", 5, True), ("a", 600, False), ("counter", 5, True), ("b", 400, False)]
+    found = hostages([Stretch(*each, cached=True) for each in sent], read_now=0, read_proposed=1000)
+    # The clock alone holds 600 of the 1,000 tokens, and each gets half of the other 400.
+    assert found == [("clock", 1000, pytest.approx(0.8)), ("counter", 400, pytest.approx(0.2))]
+
+
+def test_check_sees_a_new_moving_block_behind_a_known_one(cli):
+    def two(*at):
+        return INTRO + clock(*at) + RULES + fresh(*at) + CATALOGUE
+
+    cli("check", log(with_clock, counts=False), "--save-baseline", "known.json")
+    findings = cli("check", log(two, counts=False), "--baseline", "known.json", "--json").json["findings"]
+    assert [each["block"] for each in findings] == ["Rules, moving part"]
+
+
+def test_clock_that_leaves_the_question_after_its_turn_is_a_culprit(cli):
+    pairs = list(conversations(lambda *_: [steady()], 2, 10))
+    for each in pairs:
+        asked = each["request"]["messages"][-1]["content"][0]
+        asked["text"] = f"{each['timestamp']} {asked['text']}"
+    culprits = cli("layout", write_pairs(pairs, Path("pairs.jsonl")), "--json").json["culprits"]
+    assert [each["block"] for each in culprits] == ["text behind the last message"]
+
+
+def test_prompts_under_the_minimum_gain_nothing_and_say_why(cli):
+    result = cli("layout", log(clock, message_words=5), "--json").json
+    assert result["saved_usd"] == 0 and "under_minimum" in [each["code"] for each in result["notices"]]
 
 
 def test_shuffled_tools_are_a_culprit(cli):

@@ -1,6 +1,8 @@
 """Cutting a prompt's sections where they change: into runs of lines that are fixed, occasional or per turn."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import groupby
 
 from msgspec import Struct
@@ -13,8 +15,10 @@ from cachecost.prefix.wording import template
 _MOST_LINES = 1_000_000
 _MEMO_CHARACTERS = 8 * 2**20
 # Blank lines, rules and braces occur everywhere, so they go with the line before.
-_SHORTEST_LINE = 6
-_DIGITS = frozenset("0123456789")
+_SHORTEST_LINE = 7
+_LONGEST_LINE = 300
+_SENTENCE_ENDS = (". ", "? ", "! ", "。", "> ", "\\n")
+_NUMBERS = re.compile(r"\b((?:[A-Za-z_-]{0,40}\d[\w:./+-]* ?)+)")
 _FIXED, _OCCASIONAL, _PER_TURN = range(3)
 _SUFFIXES = {_OCCASIONAL: "changing part", _PER_TURN: "moving part"}
 
@@ -59,6 +63,26 @@ def _is_cut(section: Section) -> bool:
     return section.size == len(section.text) and section.area in ("system", "messages")
 
 
+def _lines(text: str) -> list[str]:
+    """The text and a last newline, in lines. A long one is cut into sentences, and a long sentence at its numbers."""
+    lines = []
+    for line in text.split("\n"):
+        if len(line) > _LONGEST_LINE:
+            *sentences, last = _sentences(line)
+            lines += [*sentences, f"{last}\n"]
+        else:
+            lines.append(f"{line}\n")
+    return lines
+
+
+def _sentences(line: str) -> Iterator[str]:
+    line = line.replace("><", ">\n<")
+    for end in _SENTENCE_ENDS:
+        line = line.replace(end, f"{end}\n")
+    for sentence in line.split("\n"):
+        yield from _NUMBERS.split(sentence) if len(sentence) > _LONGEST_LINE and _has_digit(sentence) else [sentence]
+
+
 class Lines:
     """Learns from pairs of requests which lines last. Only lines that outlived a request are remembered."""
 
@@ -81,7 +105,7 @@ class Lines:
             same = earlier == section.text
             if same and self._learnt.get(whole := hash((family, earlier))):
                 continue
-            was, now = set(earlier.split("\n")), set(section.text.split("\n"))
+            was, now = set(_lines(earlier)), set(_lines(section.text))
             if len(self._lasting) + len(self._changed) + len(self._deaths) < _MOST_LINES:
                 lasting = {hash(line) ^ family for line in was & now}
                 # A line that first lasts after the section's first step was not always there.
@@ -107,7 +131,7 @@ class Lines:
         return [Piece(name, digest, len(text), text, section) for name, digest, text in runs]
 
     def _runs(self, family: int, section: Section) -> list[tuple[str, int, str]]:
-        key, lines = (family, section.name), section.text.split("\n")
+        key, lines = (family, section.name), _lines(section.text)
         classes: list[int] = []
         for line in lines:
             known = hash(line) ^ family
@@ -121,7 +145,7 @@ class Lines:
                 ticks = self._deaths.get(hash((key, template(line))), 0) * 2 >= self._steps[key]
                 classes.append(_PER_TURN if ticks else _OCCASIONAL)
         runs = [
-            (kind, "".join(f"{line}\n" for _, line in run))
+            (kind, "".join([line for _, line in run]))
             for kind, run in groupby(zip(classes, lines, strict=True), key=lambda item: item[0])
         ]
         runs[-1] = (runs[-1][0], runs[-1][1][:-1])
@@ -131,4 +155,4 @@ class Lines:
 
 
 def _has_digit(line: str) -> bool:
-    return not _DIGITS.isdisjoint(line)
+    return any(digit in line for digit in "0123456789")

@@ -9,7 +9,9 @@ from cachecost.prefix.prompt import Part
 HISTORY = "messages"
 FIRST_MESSAGE = "first message"
 _LONGEST_NAME = 60
-_BOUNDARY = re.compile(r"^(?:(```)|#{1,6}[ \t]+(\S.*)|<([A-Za-z][\w:.-]{0,60})(?:[ \t][^<>\n]{0,300})?>)", re.MULTILINE)
+_MARKUP = r"(?:(```)|#{1,6}[ \t]+(\S.*)|<([A-Za-z][\w:.-]{0,60})(?:[ \t][^<>\n]{0,300})?>)"
+_BOUNDARY = re.compile(f"^{_MARKUP}", re.MULTILINE)
+_NEXT_ELEMENT = re.compile(f" ?(?=<){_MARKUP}")
 # A heading with a clock or an id in it must keep its name when that changes.
 _MOVING = re.compile(r"\d[\d:./T-]{3,}Z?|\b(?=[a-f-]*\d)[0-9a-f-]{8,}\b")
 
@@ -19,7 +21,7 @@ def split_text(text: str, unnamed: str) -> list[tuple[str, str]]:
     starts = [(0, unnamed)]
     position, in_code = 0, False
     unclosed: set[str] = set()
-    while found := _BOUNDARY.search(text, position):
+    while found := _NEXT_ELEMENT.match(text, position) or _BOUNDARY.search(text, position):
         fence, heading, tag = found.groups()
         position = found.end()
         in_code ^= bool(fence)
@@ -34,7 +36,8 @@ def split_text(text: str, unnamed: str) -> list[tuple[str, str]]:
             starts.append((found.start(), tag))
             # An element that wraps most of the text is a frame, and its own sections are wanted.
             if (closing - position) * 2 < len(text):
-                position = text.find("\n", closing) + 1 or len(text)
+                position = closing + len(f"</{tag}>")
+                position += text.startswith("\n", position)
                 starts.append((position, around))
     ends = [start for start, _ in starts[1:]] + [len(text)]
     sections: list[tuple[str, str]] = []

@@ -1,6 +1,6 @@
 """A cheaper order for a log's prompts, and what it would have saved."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
@@ -16,6 +16,7 @@ from cachecost.analysis.bodies.bands import (
 )
 from cachecost.analysis.bodies.common import MOST_LISTED, log_notices, read_input
 from cachecost.analysis.bodies.floor import violations
+from cachecost.analysis.bodies.hostages import Stretch, hostages
 from cachecost.analysis.bodies.spool import Sketch, Spool
 from cachecost.config import Budget
 from cachecost.prefix.cache import BEST_EFFORT_SECONDS, Cache, Rules
@@ -24,6 +25,7 @@ from cachecost.prefix.prompt import prefixes
 from cachecost.prefix.recent import Recent
 from cachecost.prefix.sections import HISTORY
 from cachecost.results.bodies import Culprit, HeavyBlock, Layout, LayoutBlock
+from cachecost.results.common import Notice
 from cachecost.store.body_log import BodyLog
 from cachecost.store.database import Row
 from cachecost.store.quotes import Quotes
@@ -46,33 +48,37 @@ def lay_out(log: BodyLog, budget: Budget, excerpts: bool) -> Layout:
     counted = observed is not None and observed["requests"] * 2 >= now["requests"]
     reuse = _reuse(observed if observed and counted else now)
     cost = sums["billed"]["cost_usd"]
-    saved = None if cost is None else now["cost_usd"] - proposed["cost_usd"]
-    gain = _reuse(proposed) - _reuse(now)
+    # The provider's counts show what the replay cannot know, so the replay supplies only the difference.
+    gain = min(_reuse(proposed) - _reuse(now), _reuse(proposed) - reuse)
+    saved = None if cost is None else min(now["cost_usd"], cost) - proposed["cost_usd"]
     if (gain < _LEAST_GAIN_SHARE / 5) if saved is None else (saved < cost * Decimal(_LEAST_GAIN_SHARE)):
         gain, saved, replay.blamed = 0, saved and Decimal(0), {}
+    scale = saved / (now["cost_usd"] - proposed["cost_usd"]) if saved else Decimal(1)
     heaviest = sorted(templates, key=lambda family: -templates[family].tokens)[:_MOST_TEMPLATES]
     broken = violations(spool, templates, budget)
     listed = list(islice(broken, MOST_LISTED))
-    # The provider's counts show what the replay cannot know, so the replay supplies only the difference.
-    saved = saved if saved is None else min(saved, cost - min(cost, proposed["cost_usd"]))
+    notices = [*log_notices(log, [now]), *spool.rate.notices()]
+    if replay.short_requests * 2 > now["requests"]:
+        short = f"{replay.short_requests:,} of {now['requests']:,} requests"
+        notices.append(Notice("under_minimum", f"{short} are under the model's minimum, so no order gets them cached."))
     return Layout(
-        notices=[*log_notices(log, [now]), *spool.rate.notices()],
+        notices=notices,
         requests=now["requests"],
         requests_with_predecessor=sum(template.steps for template in templates.values()),
         counted=counted,
         reuse_share=reuse,
         replayed_reuse_share=_reuse(now),
-        predicted_reuse_share=max(reuse, min(reuse + gain, _reuse(proposed))),
+        predicted_reuse_share=reuse + max(gain, 0),
         cost_usd=cost,
         predicted_cost_usd=None if saved is None else cost - saved,
         saved_usd=saved,
         blocks=[
             block
             for number, family in enumerate(heaviest, 1)
-            for block in _blocks(templates[family], number, bool(gain))
+            for block in _blocks(templates[family], number, bool(gain or saved))
         ],
         culprits=sorted(
-            _culprits(replay, sums, excerpts), key=lambda each: (-(each.lost_usd or 0), -each.hostage_tokens)
+            _culprits(replay, sums, scale, excerpts), key=lambda each: (-(each.lost_usd or 0), -each.hostage_tokens)
         ),
         heaviest=_heaviest(templates, sums),
         violation_count=len(listed) + sum(1 for _ in broken),
@@ -93,6 +99,8 @@ class _Replay:
         self.quotes = Quotes(log.catalog, log.scratch)
         self.now, self.proposed = Cache(), Cache()
         self.blamed: dict[tuple[int, str], str] = {}
+        self.hostage_tokens: dict[str, float] = defaultdict(float)
+        self.short_requests = 0
         earlier: Recent[int, dict[str, int]] = Recent(300_000)
         for number, sketch in enumerate(spool, 1):
             pieces, rules = pieces_of(spool, sketch), log.rules(sketch.billing.model)
@@ -101,7 +109,11 @@ class _Replay:
             now, proposed = self._as_it_is(sketch, pieces, rules), self._as_proposed(sketch, pieces, rules)
             if sketch.selected:
                 changed = changed_names(earlier.get(sketch.previous or 0) or digests, digests)
-                self._quote(sketch, pieces, now, proposed, changed)
+                sent = (sum([piece.size for piece in pieces]) + sum(sketch.sizes)) * sketch.tokens_per_character
+                self.short_requests += sent < rules.minimum_tokens
+                self._quote(sketch, sent, now, proposed)
+                if proposed[0] > now[0]:
+                    self._blame(sketch, self._stretches(sketch, pieces, set(changed)), sent, now, proposed)
 
     def _as_it_is(self, sketch: Sketch, pieces: list[Piece], rules: Rules) -> _Counts:
         marks = None
@@ -150,17 +162,38 @@ class _Replay:
         read = sum(sizes[: cache.send_marked(chain, kinds, marks, sketch.seconds)]) * rate
         return read, sum(sizes[: max(marks, default=-1) + 1]) * rate - read
 
-    def _quote(self, sketch: Sketch, pieces: list[Piece], now: _Counts, proposed: _Counts, changed: list[str]) -> None:
-        sent = (sum([piece.size for piece in pieces]) + sum(sketch.sizes)) * sketch.tokens_per_character
+    def _quote(self, sketch: Sketch, sent: float, now: _Counts, proposed: _Counts) -> None:
         quoted = {"now": now, "proposed": proposed, "billed": sketch.counts or now, f"family {sketch.family}": proposed}
         if sketch.counts:
             quoted["observed"] = sketch.counts
-        culprit = next((name for name in changed if not name.startswith("setting ")), None)
-        if culprit and proposed[0] > now[0] + 1:
-            label = self.blamed.setdefault((sketch.family, culprit), str(len(self.blamed)))
-            quoted |= {f"now {label}": now, f"proposed {label}": proposed}
         for label, counts in quoted.items():
             self.quotes.add(label, sketch.billing, sent, *counts)
+
+    def _stretches(self, sketch: Sketch, pieces: list[Piece], changed: set[str]) -> list[Stretch]:
+        """The request as sent. The order of the tools comes first, and blocks that it has lost follow its front."""
+        last = sketch.front_parts + len(sketch.sizes) - 1
+        cached = last if sketch.marks is None else max(sketch.marks, default=-1)
+        changed = {name for name in changed if not name.startswith("setting ")}
+        rate, trailing = sketch.tokens_per_character, self.spool.trailing(sketch.family)
+        return [
+            Stretch(TOOL_ORDER, 0, TOOL_ORDER in changed, cached >= 0),
+            *(
+                Stretch(each.name, each.size * rate, each.name in changed, each.section.part <= cached)
+                for each in pieces
+            ),
+            *(Stretch(name, 0, True, cached >= 0) for name in sorted(changed - {piece.name for piece in pieces})),
+            Stretch(HISTORY, sum(sketch.sizes) * rate, False, True),
+            Stretch(TRAILING, 0, bool(trailing and sketch.marks and sketch.continues), cached > last - trailing),
+        ]
+
+    def _blame(self, sketch: Sketch, stretches: list[Stretch], sent: float, now: _Counts, proposed: _Counts) -> None:
+        for name, tokens, share in hostages(stretches, now[0], proposed[0]):
+            label = self.blamed.setdefault((sketch.family, name), str(len(self.blamed)))
+            self.hostage_tokens[label] += tokens
+            read = now[0] + (proposed[0] - now[0]) * share
+            written = None if now[1] is None or proposed[1] is None else now[1] + (proposed[1] - now[1]) * share
+            self.quotes.add(f"now {label}", sketch.billing, sent, *now)
+            self.quotes.add(f"proposed {label}", sketch.billing, sent, read, written)
 
 
 def _mean_tokens(template: Template, name: str) -> int:
@@ -196,10 +229,11 @@ def _blocks(template: Template, number: int, reordered: bool) -> Iterator[Layout
         )
 
 
-def _culprits(replay: _Replay, sums: dict[str, Row], excerpts: bool) -> Iterator[Culprit]:
+def _culprits(replay: _Replay, sums: dict[str, Row], scale: Decimal, excerpts: bool) -> Iterator[Culprit]:
+    """`scale` is the part of the replay's saving that the provider's counts leave room for."""
     for (family, name), label in replay.blamed.items():
         template, now, proposed = replay.templates[family], sums[f"now {label}"], sums[f"proposed {label}"]
-        lost = None if now["cost_usd"] is None else now["cost_usd"] - proposed["cost_usd"]
+        lost = None if now["cost_usd"] is None else round((now["cost_usd"] - proposed["cost_usd"]) * scale, 12)
         if lost is None or lost > 0:
             block = template.blocks.get(name)
             yield Culprit(
@@ -207,7 +241,7 @@ def _culprits(replay: _Replay, sums: dict[str, Row], excerpts: bool) -> Iterator
                 excerpt=block.excerpt if excerpts and block else None,
                 tokens=_mean_tokens(template, name),
                 change_rate=template.rate(name),
-                hostage_tokens=round((proposed["read_tokens"] - now["read_tokens"]) / now["requests"]),
+                hostage_tokens=round(replay.hostage_tokens[label] / now["requests"]),
                 lost_usd=lost,
             )
 

@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from cachecost.analysis.bodies.common import RunningRate
-from cachecost.prefix.difference import parting
+from cachecost.prefix.difference import Parting, parting
 from cachecost.prefix.pieces import Lines, Section, front_of
 from cachecost.prefix.predecessors import Predecessors
-from cachecost.prefix.prompt import Pair
+from cachecost.prefix.prompt import Pair, Prompt
 from cachecost.prefix.recent import Recent
 from cachecost.store.body_log import BodyLog
 from cachecost.store.quotes import Billing, billing_of
@@ -80,8 +80,9 @@ class Spool:
                 self.lines.learn(link.family, fronts.get(link.number) or front_of(earlier)[0], sections)
                 if continues:
                     parted = parting(earlier.history, prompt.history, same_conversation=True)
-                    edited = bool(parted.difference) and parted.parts >= front_parts - prompt.head
-                    self._trailing[link.family][parted.trailing] += 1
+                    trailing = parted.trailing or _rewritten_parts(earlier.history, parted)
+                    edited = bool(parted.difference) and not trailing and parted.parts >= front_parts - prompt.head
+                    self._trailing[link.family][trailing] += 1
             rest = prompt.parts[front_parts:]
             yield Sketch(
                 source=pair.source,
@@ -104,6 +105,13 @@ class Spool:
                 if prompt.needs_marks
                 else None,
             )
+
+
+def _rewritten_parts(history: Prompt, parted: Parting) -> int:
+    """How many last parts were sent one way in their own turn and another after it, as with a clock in the question."""
+    rest = history.parts[parted.parts :]
+    is_question = all(part.message > history.parts[0].message and part.role == "user" for part in rest)
+    return len(rest) if parted.difference and is_question else 0
 
 
 def _counts(pair: Pair) -> tuple[int, int | None] | None:

@@ -145,7 +145,9 @@ def layout(result: Layout) -> View:
         Table(("", "as it is" if result.counted else "as it is (replayed)", "predicted"), figures, "lrr"),
         Paragraph(f"The proposed order would have saved {money(result.saved_usd, 'tokens')}.", "good")
         if gains
-        else Paragraph("There is nothing to gain from another order.", "good"),
+        else Paragraph("There is nothing to gain from another order.", "good")
+        if result.requests_with_predecessor
+        else Paragraph("No request continues another or shares its front, so what changes is not known."),
     ]
     if result.culprits:
         rows = [
