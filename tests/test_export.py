@@ -44,7 +44,7 @@ def test_csv_has_cost_and_cause_and_no_formula(cli, ledger):
         "-o",
         "out.csv",
     )
-    *_, last = rows = list(csv.DictReader(Path("out.csv").open()))
+    *_, last = rows = list(csv.DictReader(Path("out.csv").read_text().splitlines(keepends=True)))
     assert (len(rows), last["cause"], last["project"], last["tag @tag"]) == (8, "prefix_changed", "'=1+1", "'-2")
     assert [Decimal(last[name]) for name in ("cost_usd", "lost_usd")] == [usd((27_000, "4")), usd((26_000, "3.80"))]
 

@@ -107,7 +107,8 @@ def _answers(page: Page) -> Iterator[tuple[str, str, str, str]]:
         )
     elif lost.largest_cause:
         share = percent(lost.lost_usd / totals.cost_usd)
-        detail = f"That is {share} of the cost. The largest cause is {lost.largest_cause}, at {money(lost.largest_cause_usd)}."
+        detail = f"That is {share} of the cost. The largest cause is {lost.largest_cause},"
+        detail += f" at {money(lost.largest_cause_usd)}."
         yield "lost", "Still lost to misses", money(lost.lost_usd), detail
     else:
         yield "", "Still lost to misses", money(0), "The cache read all that there was to reuse."

@@ -71,7 +71,8 @@ def by_day(report: Report, regressions: list[Finding]) -> Iterator[Chart]:
         ]
         dearest = max(days, key=lambda day: day.cost_usd or 0)
         yield Chart(
-            f"The dearest day, {dearest.day}, cost {money(dearest.cost_usd)} against {money(dearest.no_reuse_cost_usd)} with no reuse",
+            f"The dearest day, {dearest.day}, cost {money(dearest.cost_usd)}"
+            f" against {money(dearest.no_reuse_cost_usd)} with no reuse",
             f"What the tokens sent cost each day, in front of what they would have cost. {clock}",
             [
                 bars(
@@ -176,7 +177,9 @@ def waterfall(report: Report, misses: Misses) -> Iterator[Chart]:
     rows = [(step[0], text, *counts.get(step[0], ("", ""))) for step, text in zip(steps, shown, strict=True)]
     patterns = [
         Paragraph(
-            f"{each.pattern} in {segment(each.segment)}, since {moment(each.first_seen, report.window.timezone, '%Y-%m-%d')}, lost {money(each.lost_usd, 'tokens')}. {each.meaning}"
+            f"{each.pattern} in {segment(each.segment)},"
+            f" since {moment(each.first_seen, report.window.timezone, '%Y-%m-%d')},"
+            f" lost {money(each.lost_usd, 'tokens')}. {each.meaning}"
         )
         for each in misses.patterns[:_MOST_PATTERNS]
     ]

@@ -64,7 +64,8 @@ def by_size(sizes: list[SizeBin], large: Large) -> Chart:
             trace | {"marker": trace["marker"] | {"size": [10, 16, 26, 16, 10]}, "line": trace["line"] | {"width": 1}}
         )
         rows += [(f"large requests, {name}", "", percent(share), "") for name, share in shares.items()]
-        title = f"The median large request reused {percent(large.reuse_p50)}, and the worst tenth {percent(large.reuse_p10)} or less"
+        title = f"The median large request reused {percent(large.reuse_p50)},"
+        title += f" and the worst tenth {percent(large.reuse_p10)} or less"
     return Chart(
         title,
         f"Reuse by the size of the request. A large one sent more than {large.threshold_tokens:,} tokens.",
