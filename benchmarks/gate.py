@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from gate_cases import FAILING, PASSING, WINDOW, blames_release, names, write_weeks
 
-from cachecost.cli.app import app
+from cachecost.cli.app import program
 
 
 def checked(job) -> dict:
@@ -29,7 +29,7 @@ def checked(job) -> dict:
         os.environ.update(sealed(Path(name)))
         path = write_weeks(workloads, seed, Path("weeks.jsonl"), without)
         with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.redirect_stderr(io.StringIO()):
-            app(["check", str(path), *WINDOW, "--json"], standalone_mode=False)
+            program(["check"])(["check", str(path), *WINDOW, "--json"], standalone_mode=False)
     return json.loads(output.getvalue())
 
 

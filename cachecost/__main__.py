@@ -1,6 +1,21 @@
-"""`python -m cachecost`."""
+"""The `cachecost` process."""
 
-from cachecost.cli.app import main
+import gc
+import sys
+
+
+def run() -> None:
+    """Run the command line. Looking for cycles during imports and at exit would take a tenth of a short run."""
+    gc.set_threshold(200_000)
+    # The thread that drives DuckDB needs the interpreter only for moments, and should not wait long for it.
+    sys.setswitchinterval(0.0002)
+    from cachecost.cli.app import main
+
+    try:
+        main()
+    finally:
+        gc.freeze()
+
 
 if __name__ == "__main__":
-    main()
+    run()

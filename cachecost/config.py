@@ -36,6 +36,7 @@ class Config(ReadOptions, frozen=True, kw_only=True):
 
     ledgers: list[str | LedgerEntry] | str = []
     prices: str | None = None
+    history: str | None = None
     timezone: str | None = None
     check: Gate = field(default_factory=Gate)
     layout: Budget = field(default_factory=Budget)
@@ -62,6 +63,7 @@ def read_config(path: Path | None) -> Config:
         config,
         ledgers=[replace(entry, path=located(entry.path)) for entry in config.entries()],
         prices=config.prices and located(config.prices),
+        history=config.history and located(config.history),
         check=replace(config.check, baseline=config.check.baseline and located(config.check.baseline)),
     )
 

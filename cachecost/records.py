@@ -48,6 +48,12 @@ class Request(Struct, omit_defaults=True, gc=False):
 
 
 NATIVE_COLUMNS = Request.__struct_fields__[: Request.__struct_fields__.index("tags")]
+NATIVE_TYPES = (
+    dict.fromkeys(NATIVE_COLUMNS, "varchar")
+    | {name: "bigint" for name in NATIVE_COLUMNS if name.endswith(("_tokens", "_requests"))}
+    | {"timestamp": "timestamp", "recorded_cost_usd": "decimal(18, 10)", "compacted": "boolean"}
+    | {"tags": "map(varchar, varchar)"}
+)
 # What `export` adds. They are worked out afresh when such a file is read.
 DERIVED_COLUMNS = ("cost_usd", "no_reuse_cost_usd", "cause", "repaid_tokens", "lost_usd")
 
@@ -64,7 +70,11 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
 
 class LedgerFile(Struct, frozen=True):
-    """A file to read. `named` is false when it was found in a folder or by a glob."""
+    """A file to read. `named` is false when it was found in a folder or by a glob.
+
+    `stamp` differs after any change to the file. It is None for a pipe, and so soon after a change that
+    another could follow within the same tick of the clock.
+    """
 
     path: str
     label: str
@@ -72,12 +82,14 @@ class LedgerFile(Struct, frozen=True):
     named: bool
     options: ReadOptions
     identity: tuple[int, int]
+    stamp: tuple[int, ...] | None = None
 
 
 class StagedFile(Struct):
     """A file whose rows stand in `segment` under `source_id`. With no `format`, it was no ledger.
 
-    `proved` is set when its reading was settled by the values of all the files read with it.
+    `proved` is set when its reading was settled by the values of all the files read with it. A history
+    is one staged file, whose rows stand in its `parts`.
     """
 
     file: LedgerFile
@@ -90,8 +102,15 @@ class StagedFile(Struct):
     notes: list[str]
     proved: bool
     columns: dict[str, str] = {}
+    parts: list[str] = []
 
     @property
     def name(self) -> str:
         """The value of the `source` field."""
         return f"{self.file.label}:{self.table}" if self.file.options.table and self.table else self.file.label
+
+    @property
+    def origin(self) -> str:
+        """The same from any working folder."""
+        place = self.file.path.encode(errors="replace").decode() if any(self.file.identity) else self.file.label
+        return f"{place}:{self.table}" if self.table else place

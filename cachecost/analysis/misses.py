@@ -6,12 +6,10 @@ from decimal import Decimal
 
 from cachecost.amounts import counted
 from cachecost.analysis.advice import MEANINGS, remedy
-from cachecost.analysis.bodies.blame import with_blocks
 from cachecost.analysis.overview import Overview, build, group_key, overview
 from cachecost.errors import CachecostError
 from cachecost.results.common import Notice
 from cachecost.results.misses import Books, Cause, GroupBooks, Miss, Misses, Pattern
-from cachecost.store.body_log import bodies_of
 from cachecost.store.database import Row
 from cachecost.store.ledger import Ledger
 from cachecost.store.opening import Query
@@ -23,16 +21,16 @@ SEGMENT_FIELDS = ("model", "project", "client_version")
 
 def explain(ledger: Ledger, query: Query, top: int) -> Misses:
     """The causes, the `top` dearest misses and the patterns among the selected requests."""
+    pending = ledger.meanwhile(lambda: cause_rows(ledger))
     seen = overview(ledger)
     require_cache_counts(seen)
-    causes = cause_rows(ledger)
+    causes = pending.result()
     by_group = defaultdict(list)
     for row in causes:
         by_group[None if row["overall"] else tuple(row["group_key"])].append(row)
     whole = books(seen.total, by_group[None])
     ledger.gather("misses/dearest_candidates", rows=top)
     dearest = [build(Miss, row) for row in ledger.database.rows("misses/dearest_misses", rows=top)]
-    log = bodies_of(ledger, query)
     return Misses(
         notices=[*seen.notices, *chain_notices(seen, by_group[None])],
         window=seen.window,
@@ -41,7 +39,7 @@ def explain(ledger: Ledger, query: Query, top: int) -> Misses:
         lost_usd=whole.lost_usd,
         unpriced_requests=seen.total["unpriced_requests"],
         causes=whole.causes,
-        misses=with_blocks(dearest, log) if log else dearest,
+        misses=_with_blocks(dearest, ledger, query),
         patterns=patterns(ledger),
         groups=[
             GroupBooks(key=group_key(ledger, row), **_book_fields(row, by_group[tuple(row["group_key"])]))
@@ -49,6 +47,15 @@ def explain(ledger: Ledger, query: Query, top: int) -> Misses:
         ],
         input=seen.input,
     )
+
+
+def _with_blocks(misses: list[Miss], ledger: Ledger, query: Query) -> list[Miss]:
+    """The misses, with the block that changed where the ledger has bodies. `report` needs none of these imports."""
+    from cachecost.analysis.bodies.blame import with_blocks
+    from cachecost.store.body_log import bodies_of
+
+    log = bodies_of(ledger, query)
+    return with_blocks(misses, log) if log else misses
 
 
 def has_cache_counts(seen: Overview) -> bool:

@@ -6,11 +6,13 @@ from cachecost.analysis.misses import books, cause_rows, chain_notices, has_cach
 from cachecost.analysis.overview import LARGE_TOKENS, Overview, build, group_key, overview
 from cachecost.results.common import Notice
 from cachecost.results.report import Day, Group, Large, Lost, Report, Totals
+from cachecost.store.database import Row
 from cachecost.store.ledger import Ledger
 
 
 def summarize(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Report:
     """The report on the selected requests."""
+    causes = ledger.meanwhile(lambda: cause_rows(ledger))
     seen = overview(ledger, large_tokens)
     total = seen.total
     only_buckets = total["row_count"] == sum(row["buckets"] for row in seen.caveats)
@@ -21,7 +23,8 @@ def summarize(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Report:
         near_full_share=total["large_near_full_share"],
         **(_percentiles(ledger, large_tokens) if total["large_measured_requests"] else {}),
     )
-    lost, doubts = _lost(ledger, seen) if has_cache_counts(seen) and total["cost_usd"] is not None else (None, [])
+    rows = [row for row in causes.result() if row["overall"]]
+    lost, doubts = _lost(seen, rows) if has_cache_counts(seen) and total["cost_usd"] is not None else (None, [])
     return Report(
         notices=[*seen.notices, *doubts],
         window=seen.window,
@@ -34,8 +37,7 @@ def summarize(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Report:
     )
 
 
-def _lost(ledger: Ledger, seen: Overview) -> tuple[Lost, list[Notice]]:
-    rows = [row for row in cause_rows(ledger) if row["overall"]]
+def _lost(seen: Overview, rows: list[Row]) -> tuple[Lost, list[Notice]]:
     whole = books(seen.total, rows)
     largest = next((each for each in whole.causes if each.lost_usd), None)
     lost = Lost(

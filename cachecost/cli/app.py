@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -28,17 +28,22 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "prices": measure.prices,
 }
 
-# Rich's help pages would double the start-up time.
-app = typer.Typer(
-    name="cachecost",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _name, _command in COMMANDS.items():
-    _epilog = LEDGER_HELP if "ledgers" in _command.__annotations__ else None
-    app.command(_name, epilog=_epilog)(with_shared_options(_command))
+
+def program(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    """The command line with these commands."""
+    app = typer.Typer(
+        name="cachecost",
+        no_args_is_help=True,
+        # Rich's help pages would double the start-up time.
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_top)
+    for name in names:
+        epilog = LEDGER_HELP if "ledgers" in COMMANDS[name].__annotations__ else None
+        app.command(name, epilog=epilog)(with_shared_options(COMMANDS[name]))
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -47,7 +52,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _top(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -67,7 +71,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(prog_name="cachecost")
+        # Typer builds the options of every command that it is given.
+        program([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="cachecost")
     except CachecostError as error:
         _fail(str(error))
     except OSError as error:

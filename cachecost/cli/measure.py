@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cachecost.cli.options import By, LargeTokens, Ledgers, Output, Settings, option
+from cachecost.cli.options import By, Format, LargeTokens, Ledgers, Output, Settings, option
 
 
 def report(
@@ -20,7 +20,9 @@ def report(
     from cachecost.cli.printing import emit
     from cachecost.cli.session import opened, query_of
 
-    with opened(query_of(ledgers, by or ["model"])) as ledger:
+    renderer = "terminal" if output.chosen is Format.TERMINAL else "data"
+    query = query_of(ledgers, by or ["model"])
+    with opened(query, "cachecost.analysis.report", f"cachecost.render.{renderer}") as ledger:
         from cachecost.analysis.report import summarize
         from cachecost.render.views.report import view
 

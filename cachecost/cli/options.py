@@ -11,7 +11,10 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-LEDGER_HELP = "A LEDGER is a file, a folder, a glob, or - for stdin. Default: the config's, else your agents' logs."
+LEDGER_HELP = (
+    "A LEDGER is a file, a folder, a glob, or - for stdin. Default: the config's, else your agents' logs"
+    " and your history."
+)
 
 
 class Format(StrEnum):
@@ -80,6 +83,8 @@ class Ledgers(Settings):
     input_format: Annotated[str | None, option("--input-format", "NAME", "Default: told by shape.")] = None
     default_model: Annotated[str | None, option("--default-model", "NAME", "For rows that name no model.")] = None
     date_order: Annotated[DateOrder | None, option("--date-order", None, "How to read 01/02/2026.")] = None
+    history: Annotated[Path | None, option("--history", "DIR", "A history. Default: yours, with no LEDGER.")] = None
+    no_cache: Annotated[bool, option("--no-cache", None, "Read every file afresh, and keep no rows.")] = False
     memory_limit: Annotated[str | None, option("--memory-limit", "SIZE", "Spill to disk past this, as in 1GB.")] = None
 
 

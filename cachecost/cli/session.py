@@ -45,6 +45,8 @@ def query_of(ledgers: Ledgers, by: Sequence[str] | None = None) -> Query:
         where=where,
         demo=ledgers.demo,
         memory_limit=ledgers.memory_limit,
+        cache=not ledgers.no_cache,
+        history=ledgers.history and ledgers.history.expanduser(),
     )
 
 
@@ -57,7 +59,7 @@ def _pairs(flag: str, given: list[str] | None) -> Iterator[tuple[str, str]]:
 
 
 @contextmanager
-def opened(query: Query) -> Iterator["Ledger"]:
+def opened(query: Query, *imports: str) -> Iterator["Ledger"]:
     """The open ledger. A long read shows a bar if stderr is a terminal."""
     keep_freed_memory()
     with ExitStack() as stack:
@@ -76,5 +78,5 @@ def opened(query: Query) -> Iterator["Ledger"]:
                 if done_bytes:
                     bars[0].update(bars[0].task_ids[0], completed=done_bytes, total=all_bytes)
 
-            ledger = stack.enter_context(open_ledger(query, show, may_spawn=True))
+            ledger = stack.enter_context(open_ledger(query, show, may_spawn=True, imports=imports))
         yield ledger

@@ -1,9 +1,10 @@
 """Claude Code transcripts. Most bytes ever read pass through here, so lines decode into typed structs."""
 
 import io
+import os
 from collections.abc import Iterator
+from itertools import chain
 from operator import attrgetter
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -106,7 +107,7 @@ class _Transcript:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        name = Path(source.file.path).name.partition(".")[0]
+        name = os.path.basename(source.file.path).partition(".")[0]
         self.file_agent = name.removeprefix("agent-") if name.startswith("agent-") else None
         self.rows: list[Request] = []
         self.last: Request | None = None
@@ -114,7 +115,7 @@ class _Transcript:
 
     def requests(self) -> Iterator[Request]:
         tree: dict[str | None, _Context] = {}
-        for number, line in _lines(self.source, self.rows):
+        for number, line in chain.from_iterable(_blocks(self.source, self.rows)):
             context = tree.get(line.parentUuid or line.logicalParentUuid) or (None, None, False, line.uuid)
             kind = line.type
             if kind == "assistant":
@@ -188,10 +189,10 @@ def _only_streamed_further(last: Request, rows: list[Request]) -> bool:
     return len(rows) == 1 and _billing(last) == _billing(rows[0])
 
 
-def _lines(source: Source, rejected: list[Request]) -> Iterator[tuple[int, _Line]]:
-    """(line number, line). Whole blocks decode in one call; one with a fault is decoded line by line."""
+def _blocks(source: Source, rejected: list[Request]) -> Iterator[Iterator[tuple[int, _Line]]]:
+    """Runs of (line number, line). Whole blocks decode in one call; one with a fault is decoded line by line."""
     if source.container != "jsonl":
-        yield from _converted(source.rows(), rejected)
+        yield _converted(source.rows(), rejected)
         return
     first = 1
     for block in line_blocks(source.file):
@@ -199,10 +200,10 @@ def _lines(source: Source, rejected: list[Request]) -> Iterator[tuple[int, _Line
             lines = _decode_lines(block)
         except UNDECODABLE:
             numbered = enumerate(io.BytesIO(block), first)
-            yield from _converted(((number, each) for number, raw in numbered for each in decode_line(raw)), rejected)
+            yield _converted(((number, each) for number, raw in numbered for each in decode_line(raw)), rejected)
             first += block.count(b"\n")
         else:
-            yield from enumerate(lines, first)
+            yield enumerate(lines, first)
             first += len(lines)
 
 

@@ -1,8 +1,11 @@
 """DuckDB, set up to work offline, and the running of the files in `queries/`."""
 
-from collections.abc import Mapping
+import glob
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import msgspec
@@ -10,7 +13,13 @@ import msgspec
 from cachecost.errors import CachecostError
 from cachecost.resources import read_query
 
+T = TypeVar("T")
 Row = dict[str, Any]
+# Dictionaries for ids and counts would take longer to build than they save. A core reads one row group at a time.
+PARQUET_OPTIONS = (
+    "format parquet, compression lz4, dictionary_size_limit 2000, write_bloom_filter false, row_group_size 49152"
+)
+_SESSION_SETTINGS = "set timezone = 'UTC'; set enable_progress_bar = false; set parquet_metadata_cache = true"
 
 
 def literal(value: object) -> str:
@@ -25,12 +34,17 @@ def literal(value: object) -> str:
     return "'" + text.replace("'", "''").replace("\x00", "' || chr(0) || '") + "'"
 
 
+def file_list(paths: list[str]) -> str:
+    """Paths as an SQL list. DuckDB would read `g[1].jsonl` as a pattern."""
+    return literal([glob.escape(path) for path in paths])
+
+
 class Database:
     """An in-memory database that spills into `folder`."""
 
     def __init__(self, folder: Path, memory_limit: str | None = None) -> None:
         self.folder = folder
-        self.connection = duckdb.connect(
+        self._root = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -38,13 +52,30 @@ class Database:
                 "temp_directory": str(folder / "spill"),
             }
         )
-        self.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+        self._connections: dict[int, duckdb.DuckDBPyConnection] = {}
+        self._helper = ThreadPoolExecutor(1)
+        self._closed = False
         if memory_limit:
             try:
                 self.execute(f"set memory_limit = {literal(memory_limit)}")
             except duckdb.Error as error:
                 raise CachecostError(f"--memory-limit {memory_limit} is not a size", "Try 1GB or 500MB.") from error
         self._macros: set[str] = set()
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """This thread's own connection."""
+        if self._closed:
+            raise CachecostError("the ledger is closed")
+        thread = threading.get_ident()
+        if thread not in self._connections:
+            self._connections[thread] = self._root.cursor()
+            self._connections[thread].execute(_SESSION_SETTINGS)
+        return self._connections[thread]
+
+    def meanwhile(self, work: Callable[[], T]) -> Future[T]:
+        """Start `work` in another thread. Planning a query keeps only one core busy."""
+        return self._helper.submit(work)
 
     def execute(self, sql: str, parameters: Mapping[str, object] | None = None) -> duckdb.DuckDBPyConnection:
         try:
@@ -76,9 +107,10 @@ class Database:
         defined = ", ".join(f"{name} as ({read_query(step)})" for name, step in steps.items())
         return self.fetch(f"with {defined} from ({read_query(query)})", parameters)
 
-    def table(self, query: str, name: str | None = None, /, **parameters: object) -> None:
-        """Keep a query's result as a table, by default named after its file."""
-        self.execute(f"create or replace table {name or Path(query).name} as {read_query(query)}", parameters)
+    def table(self, query: str, name: str | None = None, /, **parameters: object) -> int:
+        """Keep a query's result as a table, by default named after its file. Returns the number of its rows."""
+        statement = f"create or replace table {name or Path(query).name} as {read_query(query)}"
+        return int(self.execute(statement, parameters).fetchall()[0][0])
 
     def append(self, query: str, table: str, /, **parameters: object) -> None:
         """Add a query's result to a table."""
@@ -96,4 +128,9 @@ class Database:
         )
 
     def close(self) -> None:
-        self.connection.close()
+        self._closed = True
+        for connection in list(self._connections.values()):
+            connection.interrupt()
+        self._helper.shutdown()
+        for connection in (*self._connections.values(), self._root):
+            connection.close()

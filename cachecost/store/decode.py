@@ -4,12 +4,9 @@ Nothing here imports DuckDB, so worker processes start at once.
 """
 
 import gc
-import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -22,6 +19,7 @@ from cachecost.errors import BadRowError, CachecostError, NotALedgerError
 from cachecost.formats import TABLE_PRESETS, table
 from cachecost.formats.columns import MAX_TAG_CHARACTERS, known_column, normalised
 from cachecost.formats.detect import detect
+from cachecost.formats.files.sqlite_dump import dump_table
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.table import Preset, Sample
 from cachecost.formats.values import unpacked
@@ -30,12 +28,15 @@ from cachecost.records import LedgerFile
 # Smaller flat files are rewritten by Python, which gives each row its true line number.
 DIRECT_READ_BYTES = 2**20
 _PARALLEL_BYTES = 2**23
-_BATCHES_PER_CORE = 8
+_BATCHES_PER_CORE = 16
 _encoder = msgspec.json.Encoder()
 
 
 class Decoded(Struct):
-    """What became of a file. `rows_path` holds requests or, if there is a `sample`, a table's cells."""
+    """What became of a file. `rows_path` holds requests or, if there is a `sample`, a table's cells.
+
+    The cells stand in objects or, if there are `names`, in arrays.
+    """
 
     file: LedgerFile
     source_id: int
@@ -48,6 +49,7 @@ class Decoded(Struct):
     sample: Sample | None = None
     preset: Preset | None = None
     columns: dict[str, str] = {}
+    names: list[str] = []
 
 
 Batch = list[tuple[LedgerFile, int]]
@@ -55,8 +57,9 @@ Progress = Callable[[int], None]
 
 
 @contextmanager
-def decoding(files: Batch, folder: Path, *, may_spawn: bool) -> Iterator[Iterator[list[Decoded]]]:
+def decoding(ledger_files: list[LedgerFile], folder: Path, *, may_spawn: bool) -> Iterator[Iterator[list[Decoded]]]:
     """Start decoding, and give the batches as they finish. The caller can start DuckDB meanwhile."""
+    files = numbered(ledger_files)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     size = sum(file.size_bytes for file, _ in files)
     # Forking is only safe while DuckDB has started no threads; spawning re-runs the caller's script.
@@ -64,6 +67,9 @@ def decoding(files: Batch, folder: Path, *, may_spawn: bool) -> Iterator[Iterato
     if size < _PARALLEL_BYTES or len(files) < 2 or cores < 2 or not (can_fork or may_spawn):
         yield iter([decode_batch(files, str(folder / "batch"))] if files else [])
         return
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
     batches = list(_batches(files, size // (cores * _BATCHES_PER_CORE)))
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
     pool = ProcessPoolExecutor(min(cores, len(batches)), context, initializer=gc.disable)
@@ -73,6 +79,11 @@ def decoding(files: Batch, folder: Path, *, may_spawn: bool) -> Iterator[Iterato
         raise CachecostError("a reading process was killed", "The machine may be out of memory.") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def numbered(files: list[LedgerFile]) -> Batch:
+    """The files with ids that no earlier run and no other machine has used."""
+    return [(file, int.from_bytes(os.urandom(7))) for file in files]
 
 
 def _batches(files: Batch, batch_bytes: int) -> Iterator[Batch]:
@@ -111,7 +122,11 @@ def _decode(file: LedgerFile, source_id: int, requests: IO[bytes], cells_path: s
         decoded.format = decoded.preset.name if decoded.preset else table.NAME
         decoded.sample = table.sample_of(file, found, source.container == "csv")
         large_jsonl = source.container == "jsonl" and source.plain and file.size_bytes >= DIRECT_READ_BYTES
-        if not large_jsonl and source.container != "parquet":
+        if source.container == "sqlite" and file.size_bytes >= DIRECT_READ_BYTES and source.plain:
+            decoded.names = dump_table(file, source.table or "", found, cells_path)
+        if decoded.names:
+            decoded.rows_path = cells_path
+        elif not large_jsonl and source.container != "parquet":
             decoded.rows_path = write_cells(decoded, source.rows(), cells_path)
         return decoded
     decoded.format, decoded.counting, decoded.rows_path = found.NAME, found.COUNTING, requests.name

@@ -6,7 +6,9 @@ import re
 import shutil
 import stat
 import sys
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cachecost.errors import CachecostError
@@ -67,7 +69,21 @@ def ledger_file(path: str, options: ReadOptions, *, named: bool) -> LedgerFile:
     """A file, as it is now."""
     status = os.stat(path)
     label = os.path.normpath(path).encode(errors="replace").decode()
-    return LedgerFile(os.path.abspath(path), label, status.st_size, named, options, (status.st_dev, status.st_ino))
+    identity = (status.st_dev, status.st_ino)
+    return LedgerFile(os.path.abspath(path), label, status.st_size, named, options, identity, _stamp(path, status))
+
+
+def _stamp(path: str, status: os.stat_result) -> tuple[int, ...] | None:
+    statuses = [status]
+    # SQLite keeps its newest rows in a file of their own.
+    if not path.endswith(".jsonl"):
+        with suppress(OSError):
+            statuses.append(os.stat(f"{os.path.realpath(path)}-wal"))
+    for each in statuses:
+        tick_ns = 20_000_000 if each.st_ctime_ns % 10**9 else 2 * 10**9
+        if time.time_ns() - each.st_ctime_ns < tick_ns:
+            return None
+    return tuple(number for each in statuses for number in (each.st_size, each.st_mtime_ns, each.st_ctime_ns))
 
 
 def distinct(files: list[LedgerFile]) -> list[LedgerFile]:

@@ -1,5 +1,7 @@
 """A set of staged files as priced, selected requests."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from functools import cached_property
 from itertools import islice
 from secrets import token_hex
@@ -9,10 +11,9 @@ from cachecost.formats.files.streams import numbered_lines
 from cachecost.records import StagedFile
 from cachecost.results.common import RejectedRow
 from cachecost.store.chains import chain, find_roots
-from cachecost.store.database import Database, Row, literal
+from cachecost.store.database import Database, Row, T, literal
 from cachecost.store.pricing import load_rates, price_key
 from cachecost.store.selection import Selection, needs_tags, select
-from cachecost.store.table_rows import file_list
 
 
 class Ledger:
@@ -32,35 +33,8 @@ class Ledger:
     ) -> None:
         self.database, self.files, self.catalog, self.demo = database, files, catalog, demo
         self._chained = self._named = self._anonymous = False
-        self._stage()
         self._price()
         self.select(selection)
-
-    def _stage(self) -> None:
-        database = self.database
-        read = [each for each in self.files if each.segment]
-        database.load(
-            "sources",
-            {"source_id": "bigint", "source": "varchar", "format": "varchar"},
-            [{"source_id": each.source_id, "source": each.name, "format": each.format} for each in read],
-        )
-        database.execute(f"""
-            create view stored_rows as
-            select
-                * exclude (source_id, file_row_number) replace (coalesce(line, file_row_number) as line),
-                line is null as line_is_position
-            from read_parquet(
-                {file_list(sorted({each.segment or "" for each in read}))},
-                file_row_number = true, hive_partitioning = false
-            )
-            inner join sources using (source_id);
-
-            create view staged_rows as from stored_rows where copies > 0""")
-        database.table("staging/repeated_ids")
-        database.table("staging/requests", "stored_requests")
-        if any(each.format == "litellm" for each in read):
-            database.rows("staging/lone_sessions")
-        database.execute("create view requests as select rowid as row_id, * from stored_requests")
 
     def _price(self) -> None:
         keys = {row["price_key"]: price_key(row) for row in self.database.rows("staging/price_keys")}
@@ -76,11 +50,15 @@ class Ledger:
 
     def anonymize(self) -> None:
         """From here on, replace projects, paths, ids and tag values. Chains and filters go by the real ones."""
-        self.database.execute(f"set variable salt = {literal(token_hex())}")
+        self.database.execute(f"create or replace macro salt() as {literal(token_hex())}")
         self.database.define("alias_of")
         self.chain()
         self._anonymous = True
         self.select(self.selection)
+
+    def meanwhile(self, work: Callable[[], T]) -> Future[T]:
+        """Start `work` beside the next queries. Until it is done, only it may chain, and nothing may select."""
+        return self.database.meanwhile(work)
 
     def chain(self) -> None:
         """Define `explained_requests`: all of `labelled_requests`, each with its repaid tokens and their cause."""

@@ -1,11 +1,12 @@
 """From what the user asked for to an open ledger."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -19,9 +20,12 @@ from cachecost.records import LedgerFile, ReadOptions, StagedFile
 from cachecost.store.agent_folders import agent_files, usual_places
 from cachecost.store.decode import decoding
 from cachecost.store.discover import distinct, files_at
+from cachecost.store.history import PART_NAME, part_names, staged_history, usual_folder
+from cachecost.store.row_cache import RowCache
 from cachecost.store.window import Window, find_zone, make_window
 
 if TYPE_CHECKING:
+    from cachecost.catalog.lookup import Catalog
     from cachecost.store.ledger import Ledger
 
 # Called with (bytes read, bytes in all).
@@ -45,6 +49,9 @@ class Query:
     where: dict[str, list[str]] = field(default_factory=dict)
     demo: bool = False
     memory_limit: str | None = None
+    cache: bool = True
+    history: Path | None = None
+    reads_history: bool = True
     # Set once the files have been found, as stdin can be read only once.
     files: list[LedgerFile] | None = None
 
@@ -65,37 +72,98 @@ class Query:
         return make_window(self.days, self.since, self.until, self.zone, self.now)
 
     @property
+    def history_folder(self) -> Path | None:
+        """The history that the user named."""
+        return self.history or (Path(self.config.history) if self.config.history and self.follows_config else None)
+
+    @property
+    def follows_config(self) -> bool:
+        return not self.demo and not (self.paths and self.reads_history)
+
+    @property
     def price_file(self) -> Path | None:
         return self.prices or (Path(self.config.prices) if self.config.prices and not self.demo else None)
 
 
 @contextmanager
-def open_ledger(query: Query, progress: Progress | None = None, *, may_spawn: bool = False) -> Iterator["Ledger"]:
-    """Read, de-duplicate and price the ledgers. Temporary files go when the block ends."""
-    window = query.window
-    with TemporaryDirectory(prefix="cachecost-") as name:
-        scratch = Path(name)
-        files = find_files(query, scratch)
-        with decoding(
-            [(file, int.from_bytes(os.urandom(7))) for file in files], scratch, may_spawn=may_spawn
-        ) as batches:
-            # These imports take a fifth of a second, which the decoding processes put to use.
-            from cachecost.catalog.lookup import Catalog
-            from cachecost.store.database import Database
-            from cachecost.store.ledger import Ledger
-            from cachecost.store.segments import write_segments
-            from cachecost.store.selection import Selection
+def open_ledger(
+    query: Query, progress: Progress | None = None, *, may_spawn: bool = False, imports: Iterable[str] = ()
+) -> Iterator["Ledger"]:
+    """Read, de-duplicate and price the ledgers. Temporary files go when the block ends.
 
-            catalog = Catalog(query.price_file)
-            decoded, size = [], sum(file.size_bytes for file in files)
+    `imports` are modules that the caller will need. They load while DuckDB works.
+    """
+    window = query.window
+    with TemporaryDirectory(prefix="cachecost-") as name, ExitStack() as stack:
+        scratch = Path(name)
+        files, histories = find_inputs(query, scratch)
+        cache = RowCache(_named(query), files, scratch) if query.cache and any(file.stamp for file in files) else None
+        wanted = cache.missing if cache else files
+        with decoding(wanted, scratch, may_spawn=may_spawn) as batches:
+            # These imports take a tenth of a second, which the decoding processes put to use.
+            from cachecost.store.database import Database
+            from cachecost.store.segments import write_segments
+            from cachecost.store.staging import stage
+
+            # A fault in the user's price file should show before a long read.
+            catalog = _catalog(query) if query.price_file else None
+            database = stack.enter_context(closing(Database(scratch, query.memory_limit)))
+            decoded, size = [], sum(file.size_bytes for file in wanted)
             for batch in batches:
                 decoded += batch
                 if progress:
                     progress(sum(each.file.size_bytes for each in decoded if each.rows_path), size)
-        with closing(Database(scratch, query.memory_limit)) as database:
+
+        def staged_files() -> list[StagedFile]:
             staged = write_segments(database, decoded, scratch)
-            _require_a_ledger(staged)
-            yield Ledger(database, staged, catalog, Selection(window, query.by, query.where), query.demo)
+            if cache:
+                staged += cache.kept
+                cache.save(database, staged)
+            staged = in_order(staged + [each for folder in histories for each in staged_history(folder, scratch)])
+            stage(database, staged)
+            return staged
+
+        staging = database.meanwhile(staged_files)
+        from cachecost.store.ledger import Ledger
+        from cachecost.store.selection import Selection
+
+        catalog = catalog or _catalog(query)
+        for module in imports:
+            import_module(module)
+        yield Ledger(database, staging.result(), catalog, Selection(window, query.by, query.where), query.demo)
+
+
+def _catalog(query: Query) -> "Catalog":
+    from cachecost.catalog.lookup import Catalog
+
+    return Catalog(query.price_file)
+
+
+def _named(query: Query) -> list[str]:
+    return sorted(map(os.path.abspath, query.paths or [entry.path for entry in query.config.entries()]))
+
+
+def find_inputs(query: Query, scratch: Path) -> tuple[list[LedgerFile], list[Path]]:
+    """(ledger files, history folders). A history's file stands for its whole folder."""
+    found = find_files(query, scratch)
+    files = [file for file in found if not PART_NAME.fullmatch(os.path.basename(file.path))]
+    folders = [Path(file.label).parent for file in found if PART_NAME.fullmatch(os.path.basename(file.path))]
+    if query.reads_history and query.history_folder:
+        if not query.history_folder.is_dir():
+            raise CachecostError(f"there is no history in {query.history_folder}", "`cachecost import` makes one.")
+        folders.append(query.history_folder)
+    elif query.reads_history and not query.demo and not _named(query):
+        folders.append(usual_folder())
+    histories = list({folder.resolve(): folder for folder in folders if part_names(folder)}.values())
+    if not files and not histories:
+        places = [folder for folder, _ in usual_places()]
+        raise CachecostError(
+            "no ledger was named, and no coding agent's logs were found",
+            "Name one, as in `cachecost report usage.jsonl`, or try `cachecost report --demo`.\n"
+            f"Looked in {places[0]} and in the usual folders of Codex, Gemini CLI, OpenCode, pi, OpenClaw,"
+            " llm and TESSERACT.",
+        )
+    return files, histories
 
 
 def find_files(query: Query, scratch: Path) -> list[LedgerFile]:
@@ -116,16 +184,7 @@ def find_files(query: Query, scratch: Path) -> list[LedgerFile]:
         for path, own in wanted or [(entry.path, entry) for entry in config.entries()]
         for file in files_at(path, _checked(combined(config, own, query.reading)), scratch)
     ]
-    files = files or agent_files()
-    if not files:
-        places = [folder for folder, _ in usual_places()]
-        raise CachecostError(
-            "no ledger was named, and no coding agent's logs were found",
-            "Name one, as in `cachecost report usage.jsonl`, or try `cachecost report --demo`.\n"
-            f"Looked in {places[0]} and in the usual folders of Codex, Gemini CLI, OpenCode, pi, OpenClaw,"
-            " llm and TESSERACT.",
-        )
-    return distinct(files)
+    return distinct(files or agent_files())
 
 
 def input_paths(query: Query) -> list[str]:
@@ -136,7 +195,8 @@ def input_paths(query: Query) -> list[str]:
         paths += named
         if named or not query.paths:
             paths += [file.path for file in find_files(replace(query, paths=named), Path(scratch))]
-    return paths
+    folder = query.history_folder or usual_folder()
+    return paths + [str(part) for part in folder.glob("history-v*.parquet")]
 
 
 def _checked(options: ReadOptions) -> ReadOptions:
@@ -148,10 +208,13 @@ def _checked(options: ReadOptions) -> ReadOptions:
     return options
 
 
-def _require_a_ledger(staged: list[StagedFile]) -> None:
+def in_order(staged: list[StagedFile]) -> list[StagedFile]:
+    """The files by name, however they were read. Raises if none is a ledger."""
+    staged = sorted(staged, key=lambda each: each.name)
     if not any(each.segment for each in staged):
         reasons = [note for each in staged for note in each.notes][:3]
         raise CachecostError(
             f"none of the {len(staged):,} files found is a ledger that cachecost knows",
             "\n".join([*reasons, "Name one of the files to see what it lacks."]),
         )
+    return staged

@@ -10,9 +10,8 @@ from msgspec.structs import asdict
 
 from cachecost.catalog.lookup import Catalog
 from cachecost.prefix.prompt import Pair
-from cachecost.store.database import Database, Row
+from cachecost.store.database import Database, Row, file_list
 from cachecost.store.pricing import load_rates, price_key
-from cachecost.store.table_rows import file_list
 
 _COLUMNS = (
     "{label: 'varchar', timestamp: 'timestamp', model: 'varchar', provider: 'varchar', service_tier: 'varchar',"

@@ -1,12 +1,15 @@
 """Writing users' files: whole or not at all, and never over an input."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from cachecost.errors import CachecostError
+
+TEMPORARY_NAME = re.compile(r"\.cachecost-[0-9a-f]{32}\.tmp")
 
 
 def refuse_inputs(path: Path, inputs: Iterable[str | Path | None]) -> None:
@@ -21,7 +24,7 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         raise CachecostError(f"{path} is not a regular file", "Give the name of a file to write.")
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{uuid4().hex}.tmp")
+    temporary = target.with_name(f".cachecost-{uuid4().hex}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield temporary

@@ -13,17 +13,22 @@ import msgspec
 from cachecost.errors import CachecostError
 from cachecost.formats.columns import FIELDS, normalised
 from cachecost.formats.table import NAME, NATIVE, Columns, Sample, field_at, map_columns, may_hold_usage
-from cachecost.records import NATIVE_COLUMNS, StagedFile
+from cachecost.records import NATIVE_COLUMNS, NATIVE_TYPES, StagedFile
 from cachecost.resources import read_query
 from cachecost.store.conventions import settle
-from cachecost.store.database import Database, literal
+from cachecost.store.database import PARQUET_OPTIONS, Database, file_list, literal
 from cachecost.store.decode import Decoded
-from cachecost.store.table_rows import Tables, file_list
+from cachecost.store.table_rows import Tables
 
-# Dictionaries for ids and counts would take longer to build than they save.
-PARQUET_OPTIONS = "format parquet, compression lz4, dictionary_size_limit 2000, write_bloom_filter false"
+# Writing a column of nulls takes as long as writing one of numbers.
+_OFTEN_ABSENT = (
+    *("provider", "service_tier", "speed", "region", "recorded_cost_usd", "request_id", "conversation_id"),
+    *("thread_id", "project", "client_version", "compacted", "previous_request_id", "cache_diagnosis"),
+    "bucket_requests",
+)
 _REQUEST_COUNTS = {"requests", "numrequests", "requestcount", "totalrequests", "apirequests", "calls", "apicalls"}
 _REQUEST_COLUMNS = dict.fromkeys((*NATIVE_COLUMNS, "problem"), "varchar") | {
+    **{name: "double" for name, kind in NATIVE_TYPES.items() if kind == "bigint"},
     "tags": "map(varchar, varchar)",
     "source_id": "bigint",
     "line": "bigint",
@@ -37,7 +42,8 @@ def write_segments(database: Database, decoded: list[Decoded], folder: Path) -> 
     for each in decoded:
         fields = each.sample and frozenset(path for path in each.sample.paths if field_at(path))
         options = msgspec.json.encode(each.file.options)
-        groups[each.format is None, fields, each.sample and (each.format, each.container), options].append(each)
+        shape = each.sample and (each.format, each.container, *each.names)
+        groups[each.format is None, fields, shape, options].append(each)
     if any(each.format for each in decoded):
         database.define("to_text", "to_count", "from_number", "from_spelling", "to_time")
     staged = []
@@ -57,27 +63,50 @@ def write_segments(database: Database, decoded: list[Decoded], folder: Path) -> 
     return staged
 
 
+def merge_segments(database: Database, files: list[StagedFile], folder: Path) -> str:
+    """A new segment that holds only these files' rows."""
+    segment = str(folder / f"{uuid4().hex}.parquet")
+    paths = file_list(sorted({each.segment or "" for each in files}))
+    database.execute(
+        f"copy (from read_parquet({paths}, union_by_name = true, hive_partitioning = false)"
+        f" where {_from_sources(files)}) to {literal(segment)} ({PARQUET_OPTIONS})"
+    )
+    return segment
+
+
+def _from_sources(files: list[Decoded] | list[StagedFile]) -> str:
+    # As text, since a list of thousands takes long to parse.
+    return f"source_id in (select unnest({literal(str([each.source_id for each in files]))}::bigint[]))"
+
+
 def _write_requests(database: Database, files: list[Decoded], segment: str | None) -> bool:
     paths = sorted({each.rows_path or "" for each in files})
     columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in _REQUEST_COLUMNS.items())
-    ids = literal([each.source_id for each in files])
     database.execute(f"""
         create or replace view raw_rows as
         select
             * replace (coalesce(copies, 1) as copies, coalesce(line, 0) as line),
-            null::varchar as uncached_tokens,
-            null::varchar as cache_write_short_tokens
+            null::double as uncached_tokens,
+            null::double as cache_write_short_tokens
         from read_json(
             {file_list(paths)}, format = 'newline_delimited', hive_partitioning = false, columns = {{{columns}}},
             maximum_object_size = 2000000
         )
-        where source_id in (select unnest({ids}))""")
+        where {_from_sources(files)}""")
     options = files[0].file.options
-    _copy(database, segment, options.default_model, options.date_order, dots=False)
+    _copy(database, segment, options.default_model, options.date_order, False, [])
     return False
 
 
 def _write_table(database: Database, files: list[Decoded], segment: str | None) -> bool:
+    try:
+        return _write_rows(Tables(database, files, quick=True), segment)
+    except duckdb.InvalidInputException:
+        return _write_rows(Tables(database, files, quick=False), segment)
+
+
+def _write_rows(tables: Tables, segment: str | None) -> bool:
+    database, files = tables.database, tables.files
     samples = [each.sample for each in files if each.sample]
     sample = Sample(
         list(dict.fromkeys(path for each in samples for path in each.paths)),
@@ -86,7 +115,6 @@ def _write_table(database: Database, files: list[Decoded], segment: str | None) 
         any(each.numeric_dates for each in samples),
     )
     file = files[0].file
-    tables = Tables(database, files)
     flat = {path[0] for path in sample.paths if len(path) == 1}.difference(sample.containers)
     for name in tables.names:
         if name not in flat and may_hold_usage(name):
@@ -102,7 +130,9 @@ def _write_table(database: Database, files: list[Decoded], segment: str | None) 
             " as in --only operation_name=chat."
         )
     tables.as_raw_rows(columns, sample.dots_group_thousands, convention.overrides)
-    _copy(database, segment, file.options.default_model, convention.date_order, dots=sample.dots_group_thousands)
+    absent = [name for name in _OFTEN_ABSENT if name not in (*columns.fields, *convention.overrides)]
+    absent += ["tags"] * (not columns.tags)
+    _copy(database, segment, file.options.default_model, convention.date_order, sample.dots_group_thousands, absent)
     read_from = {field: columns.name(field) for field in FIELDS if field in columns.fields}
     native = any(read_from.get(field) == field for field in ("sent_tokens", "uncached_tokens"))
     for each in files:
@@ -132,8 +162,11 @@ def _overlooked(columns: Columns, sample: Sample) -> Iterator[str]:
         yield "dots in token counts were read as grouping thousands: 12.000 is twelve thousand."
 
 
-def _copy(database: Database, segment: str | None, model: str | None, date_order: str | None, dots: bool) -> None:
+def _copy(
+    database: Database, segment: str | None, model: str | None, date_order: str | None, dots: bool, absent: list[str]
+) -> None:
+    wanted = f"* exclude ({', '.join(absent)})" if absent else "*"
     database.execute(
-        f"copy ({read_query('staging/clean_rows')}) to {literal(segment)} ({PARQUET_OPTIONS})",
+        f"copy (select {wanted} from ({read_query('staging/clean_rows')})) to {literal(segment)} ({PARQUET_OPTIONS})",
         {"default_model": model, "date_order": date_order, "dots": dots},
     )

@@ -67,8 +67,7 @@ def select(database: Database, selection: Selection, tags: list[str], anonymous:
     filtered = (
         f"(select *, {filters or 'true'} as matches_filters from (select *, {local}::date as day from priced_requests))"
     )
-    database.execute(f"create or replace view filtered_requests as from {filtered}")
-    requests = f"({read_query('open/anonymous_requests')})" if anonymous else "filtered_requests"
+    hidden = f"(with filtered_requests as {filtered} {read_query('open/anonymous_requests')})"
     database.execute(f"""
         create or replace view labelled_requests as
         select
@@ -76,6 +75,6 @@ def select(database: Database, selection: Selection, tags: list[str], anonymous:
             [{", ".join(field_sql(name, tags) for name in selection.by)}]::varchar[] as group_key,
             coalesce({in_window or "true"}, false) as in_window,
             in_window and matches_filters as selected
-        from {requests};
+        from {hidden if anonymous else filtered};
 
         create or replace view selected_requests as from labelled_requests where selected""")

@@ -1,53 +1,61 @@
 """Flat tables through DuckDB's own readers, as a `raw_rows` view in the native columns."""
 
-import glob
 from itertools import count
 
 import duckdb
 
 from cachecost.formats.columns import MAX_TAG_CHARACTERS
 from cachecost.formats.files.json_records import decode_line
+from cachecost.formats.files.sqlite_dump import LINE_BYTES
 from cachecost.formats.files.sqlite_records import quoted
 from cachecost.formats.files.streams import MAX_LINE_BYTES, numbered_lines
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.table import ColumnPath, Columns, paths_in
 from cachecost.formats.values import cell_text
 from cachecost.records import NATIVE_COLUMNS, LedgerFile
-from cachecost.store.database import Database, literal
+from cachecost.store.database import Database, file_list, literal
 from cachecost.store.decode import Decoded, write_cells
 
 RAW_COLUMNS = (*NATIVE_COLUMNS, "uncached_tokens", "cache_write_short_tokens", "total_tokens")
 _BOOKKEEPING = ("__source", "__line", "__problem")
 
 
-def file_list(paths: list[str]) -> str:
-    """Paths as an SQL list. DuckDB would read `g[1].jsonl` as a pattern."""
-    return literal([glob.escape(path) for path in paths])
-
-
 class Tables:
-    """Files that share their columns, read as one table. `names` are its top-level columns."""
+    """Files that share their columns, read as one table. `names` are its top-level columns.
 
-    def __init__(self, database: Database, files: list[Decoded]) -> None:
-        self.database, self.files = database, files
-        self.is_parquet = files[0].container == "parquet"
+    A `quick` reading takes half the time, but fails on an object that has a key twice.
+    """
+
+    def __init__(self, database: Database, files: list[Decoded], *, quick: bool) -> None:
+        self.database, self.files, self.quick = database, files, quick
         self._serial = count()
-        if self.is_parquet:
+        # Set when every line is known to hold an object, so that DuckDB's quicker reader of columns will do.
+        self._whole_lines: list[str] = []
+        self._types: dict[str, str] = {}
+        if files[0].container == "parquet":
             paths = file_list([each.file.path for each in files])
-            database.execute(
-                f"create or replace view parquet_rows as from read_parquet({paths},"
-                " union_by_name = true, hive_partitioning = false, filename = '__file')"
+            self._in_columns(
+                f"from read_parquet({paths}, union_by_name = true, hive_partitioning = false, filename = '__file')"
             )
-            self.types = {row["column_name"]: row["column_type"] for row in database.fetch("describe parquet_rows")}
-            self.names = [name for name in self.types if name != "__file"]
+        elif names := files[0].names:
+            cells = ", ".join(f"cells[{index + 1}] as {quoted(name)}" for index, name in enumerate(names))
+            arrays = "records = false, columns = {cells: 'varchar[]'}"
+            reader = _json_reader([each.rows_path or "" for each in files], LINE_BYTES, "read_ndjson", arrays)
+            self._in_columns(f"select __file, {cells} from {reader}")
         else:
             self.names = [name for name in self._json_names() if name not in _BOOKKEEPING]
+
+    def _in_columns(self, query: str) -> None:
+        self.database.execute(f"create or replace view column_rows as {query}")
+        self._types = {row["column_name"]: row["column_type"] for row in self.database.fetch("describe column_rows")}
+        self.names = [name for name in self._types if name != "__file"]
 
     def _json_names(self) -> list[str]:
         direct = [each for each in self.files if not each.rows_path]
         paths = [each.rows_path or each.file.path for each in self.files]
         try:
             shapes = self._shapes(paths)
+            self._whole_lines = paths if all(shapes) else []
         except (duckdb.InvalidInputException, UnicodeDecodeError):
             # A line is longer than DuckDB's buffer. Python enforces our own limit and drops long values.
             for each in direct:
@@ -58,7 +66,7 @@ class Tables:
                 shapes = self._shapes(paths + [self._rewritten(each, self._refused(each.file)) for each in direct])
         return list(dict.fromkeys(name for names in shapes for name in names or ()))
 
-    def _shapes(self, paths: list[str], line_bytes: int = 2**22) -> list[list[str] | None]:
+    def _shapes(self, paths: list[str], line_bytes: int = LINE_BYTES) -> list[list[str] | None]:
         self.database.execute(f"create or replace view json_lines as from {_json_reader(paths, line_bytes)}")
         return [row["names"] for row in self.database.rows("staging/json_columns")]
 
@@ -68,7 +76,7 @@ class Tables:
 
     def _refused(self, file: LedgerFile) -> Rows:
         """The lines that DuckDB could not parse, decoded by Python, which recovers most of them."""
-        query = f"select ordinality from {_json_reader([file.path], 2**22)} with ordinality where json is null"
+        query = f"select ordinality from {_json_reader([file.path], LINE_BYTES)} with ordinality where json is null"
         refused = {row[0] for row in self.database.execute(query).fetchall()}
         filled = ((number, line) for number, line in numbered_lines(file) if not line.isspace())
         for position, (number, line) in enumerate(filled, 1):
@@ -112,7 +120,9 @@ class Tables:
         short = f"strlen(tag[2]) between 1 and {MAX_TAG_CHARACTERS} and tag[2][1] not in ('{{', '[')"
         tag_map = f"map_from_entries(list_filter([{tags}], lambda tag: {short}))" if tags else "null"
         wanted = " and ".join(f"{cell(path)} in {literal(_spellings(value))}" for path, value in columns.only)
-        direct = {each.file.path: each.source_id for each in self.files if not each.rows_path}
+        direct = {
+            each.rows_path or each.file.path: each.source_id for each in self.files if each.names or not each.rows_path
+        }
         source_id = (
             f"({literal(list(direct.values()))}::bigint[])[list_position({literal(list(direct))}::varchar[], __file)]"
         )
@@ -132,7 +142,15 @@ class Tables:
 
     def _cells(self, roots: list[str]) -> str:
         """A query that gives each root column as text, named by its position."""
-        if not self.is_parquet:
+        names = [*self.names, *_BOOKKEEPING, "__file"]
+        # That reader takes `Model` and `model` for one column, and needs names that SQL can spell.
+        plain = {name.lower() for name in names if name and name.isprintable()}
+        if self.quick and self._whole_lines and len(plain) == len(names):
+            columns = ", ".join(f"{literal(root)}: 'varchar'" for root in roots)
+            cells = ", ".join(f"#{index + 1} as c{index}" for index in range(len(roots)))
+            reader = _json_reader(self._whole_lines, LINE_BYTES, "read_ndjson", f"columns = {{{columns}}}")
+            return f"select __file, true as parsed, {cells} from {reader}"
+        if not self._types:
             cells = ", ".join(f"cells[{index + 1}] as c{index}" for index in range(len(roots)))
             pointers = literal([_pointer((root,)) for root in roots])
             return (
@@ -141,18 +159,20 @@ class Tables:
             )
 
         def as_text(root: str) -> str:
-            if root not in self.types:
+            if root not in self._types:
                 return "null::varchar"
-            nested = self.types[root].startswith(("STRUCT", "MAP")) or self.types[root].endswith("]")
+            nested = self._types[root].startswith(("STRUCT", "MAP")) or self._types[root].endswith("]")
             return f"to_json({quoted(root)})::varchar" if nested else f"{quoted(root)}::varchar"
 
         cells = ", ".join(f"{as_text(root)} as c{index}" for index, root in enumerate(roots))
-        return f"select __file, true as parsed, {cells} from parquet_rows"
+        return f"select __file, true as parsed, {cells} from column_rows"
 
 
-def _json_reader(paths: list[str], line_bytes: int) -> str:
+def _json_reader(
+    paths: list[str], line_bytes: int, function: str = "read_ndjson_objects", option: str = "ignore_errors = true"
+) -> str:
     return (
-        f"read_ndjson_objects({file_list(paths)}, ignore_errors = true, hive_partitioning = false,"
+        f"{function}({file_list(paths)}, {option}, hive_partitioning = false,"
         f" compression = 'uncompressed', maximum_object_size = {line_bytes}, filename = '__file')"
     )
 

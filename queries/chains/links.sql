@@ -5,7 +5,8 @@ select
     row_id,
     before_row as previous_row,
     before_sent as previous_sent,
-    'conversation' as basis
+    'conversation' as basis,
+    least(before_sent, sent) > seen as may_repay
 from turns
 where settled
 union all
@@ -13,5 +14,6 @@ select
     row_id,
     previous_row,
     previous_sent,
-    basis
+    basis,
+    true as may_repay
 from found_links

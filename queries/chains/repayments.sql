@@ -18,4 +18,4 @@ from turns
 inner join links on turns.row_id = links.row_id
 inner join turns as previous on links.previous_row = previous.row_id
 inner join scopes on turns.scope = scopes.scope
-where least(links.previous_sent, turns.sent) > turns.seen
+where links.may_repay and least(links.previous_sent, turns.sent) > turns.seen

@@ -8,8 +8,10 @@ with facts as (
         hash(conversation_id, thread_id, if(anonymous, project, null)) as scope,
         model_key,
         -- Rows with no time keep the order of their file.
-        coalesce(epoch_us(timestamp), (1::bigint << 62) + (hash(source) % 1000000)::bigint * 4000000000 + line)
-            as moment,
+        coalesce(
+            epoch_us(timestamp),
+            (1::bigint << 62) + (hash(if(occurrence is null, source, origin)) % 1000000)::bigint * 4000000000 + line
+        ) as moment,
         -- A fork's copy of a request bears the time of the fork.
         if(request_kind = 'replayed', null, epoch_us(timestamp)) as clock,
         sent_tokens as sent,

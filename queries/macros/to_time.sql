@@ -3,6 +3,10 @@
 create macro to_time(cell, date_order) as
 coalesce(
     case
+        when cell between '2000-' and '2099.' and (ends_with(cell, 'Z') or ends_with(cell, '+00:00'))
+            then try_cast(cell as timestamp)
+    end,
+    case
         when (cell like '20__-%' or cell like '20__/%') and cell[3] not in ('-', '/')
             then case
                 when ends_with(cell, 'Z') or cell[-1] <= '9' or ends_with(cell, 'UTC') or cell like '%:% %/%'

@@ -8,7 +8,6 @@ with typed_rows as (
         problem,
         tags,
         to_text(timestamp) as written_time,
-        to_time(written_time, $date_order) as parsed_time,
         coalesce(to_text(model), $default_model) as model_name,
         to_text(provider) as provider_name,
         to_text(service_tier) as service_tier_name,
@@ -35,16 +34,18 @@ with typed_rows as (
         lower(trim(compacted)) in ('true', '1', '1.0', 'yes', 't', 'y') as was_compacted,
         to_text(previous_request_id) as previous_name,
         to_text(cache_diagnosis) as diagnosis_name,
-        case
-            when request_kind in ('keep_alive', 'side', 'bucket', 'replayed') then request_kind
-            when bucket_count > 1 then 'bucket'
-        end as kind_name
+        request_kind
     from raw_rows
 ),
 
 summed_rows as (
     select
         *,
+        to_time(written_time, $date_order) as parsed_time,
+        case
+            when request_kind in ('keep_alive', 'side', 'bucket', 'replayed') then request_kind
+            when bucket_count > 1 then 'bucket'
+        end as kind_name,
         coalesce(write_count, short_count + long_count, short_count, long_count) as all_writes,
         coalesce(read_count, 0) + coalesce(all_writes, 0) as cache_count,
         coalesce(whole_count, uncached_count + cache_count) as sent_count

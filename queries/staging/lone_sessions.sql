@@ -1,11 +1,6 @@
--- LiteLLM makes up a session id for each request that brings none. Those are no conversations.
-update stored_requests
-set conversation_id = null
-where
-    format = 'litellm'
-    and conversation_id in (
-        select stored_requests.conversation_id
-        from stored_requests
-        group by stored_requests.conversation_id
-        having count(*) = 1
-    )
+-- One row per session id that stands on a single request. LiteLLM makes one up for each request that brings none.
+select any_value(row_id) as row_id
+from distinct_requests
+where conversation_id is not null
+group by conversation_id
+having count(*) = 1 and any_value(format) = 'litellm'

@@ -8,15 +8,15 @@ with first_positions as (
 )
 
 select
-    staged_rows.source,
+    stored_rows.source,
     case
-        when staged_rows.line_is_position then staged_rows.line - first_positions.first_position + 1
-        else staged_rows.line
+        when stored_rows.line_is_position then stored_rows.line - first_positions.first_position + 1
+        else stored_rows.line
     end as line,
-    staged_rows.line_is_position,
-    staged_rows.problem
-from staged_rows
-inner join first_positions on staged_rows.source = first_positions.source
-where staged_rows.problem is not null
+    stored_rows.line_is_position,
+    stored_rows.problem
+from stored_rows
+inner join first_positions on stored_rows.source = first_positions.source
+where stored_rows.problem is not null and stored_rows.copies > 0
 order by 1, 2, 4
 limit $rows

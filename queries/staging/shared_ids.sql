@@ -1,9 +1,9 @@
 -- One row: the request ids in home-grown tables that stand on prompts of different sizes.
 with conflicts as (
     select min(source) as source
-    from staged_rows
+    from valid_rows
     where
-        format = 'table' and problem is null and request_id is not null
+        format = 'table' and request_id is not null
         and hash(request_id) in (select repeated_ids.id_hash from repeated_ids)
     group by request_id
     having min(sent_tokens) < max(sent_tokens)

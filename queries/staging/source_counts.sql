@@ -3,5 +3,5 @@ select
     source,
     sum(copies) as seen_rows,
     coalesce(sum(copies) filter (problem is not null), 0) as rejected_rows
-from staged_rows
+from stored_rows
 group by source

@@ -55,10 +55,12 @@ def open_text(file: LedgerFile) -> Iterator[IO[str]]:
         yield io.TextIOWrapper(stream, "utf-8-sig", errors="replace", newline="")
 
 
-def line_blocks(file: LedgerFile) -> Iterator[bytes]:
+def line_blocks(file: LedgerFile, first_bytes: int = _BLOCK_BYTES) -> Iterator[bytes]:
     """The file as blocks of whole lines. Only `\\n` ends a line: JSON strings may hold U+2028."""
     with open_bytes(file) as stream:
-        while block := stream.read(_BLOCK_BYTES):
+        size = first_bytes
+        while block := stream.read(size):
+            size = _BLOCK_BYTES
             rest = stream.readline(MAX_LINE_BYTES)
             if len(rest) >= MAX_LINE_BYTES:
                 raise too_long(file)
@@ -66,5 +68,5 @@ def line_blocks(file: LedgerFile) -> Iterator[bytes]:
 
 
 def numbered_lines(file: LedgerFile) -> Iterator[tuple[int, bytes]]:
-    """(line number, line)."""
-    return enumerate(chain.from_iterable(map(io.BytesIO, line_blocks(file))), 1)
+    """(line number, line). The first block is small, as one line often tells the format."""
+    return enumerate(chain.from_iterable(map(io.BytesIO, line_blocks(file, 2**10))), 1)

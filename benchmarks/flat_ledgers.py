@@ -1,0 +1,61 @@
+"""Large flat ledgers for the benchmarks: one simulated month, repeated by other users at other times."""
+
+import multiprocessing
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from cachecost.simulator.cache import play
+from cachecost.simulator.ledgers import write_native
+from cachecost.simulator.traffic import Workload, plan
+
+SEED_ROWS = 100_000
+_MONTH = Workload(conversations=5300, days=30, pause_rate=0.03, break_rate=0.01)
+# SQL for `conversation_id`.
+SHAPES = {"conversations": "conversation_id || '-' || copy", "one conversation": "'giant'", "no ids": "null::varchar"}
+
+
+def write(folder: Path, rows: int, shape: str = "conversations", suffix: str = ".jsonl", files: int = 1) -> tuple:
+    """(path, tokens sent). It runs in a process of its own, whose memory no later program inherits."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_write, [folder, rows, shape, suffix, files])
+
+
+def _write(folder: Path, rows: int, shape: str, suffix: str, files: int) -> tuple:
+    import duckdb
+
+    seed, target = folder / "seed.jsonl", folder / f"ledger{suffix if files == 1 else ''}"
+    if not seed.exists():
+        write_native(list(play(plan([_MONTH], seed=1)))[:SEED_ROWS], seed)
+    database = duckdb.connect()
+    database.execute("set timezone = 'UTC'")
+    database.execute("create table seed as from read_json(?, sample_size = -1)", [str(seed)])
+    database.execute(f"""
+        create view ledger as
+        select
+            * exclude (copy) replace (
+                strftime(timestamp::timestamp + to_seconds(copy * 7919), '%Y-%m-%dT%H:%M:%S.%gZ') as timestamp,
+                sent_tokens + copy as sent_tokens,
+                if(cache_read_tokens > 0, cache_read_tokens + copy, 0) as cache_read_tokens,
+                if(cache_read_tokens > 0, cache_write_tokens, cache_write_tokens + copy) as cache_write_tokens,
+                request_id || '-' || copy as request_id,
+                {SHAPES[shape]} as conversation_id
+            )
+        from range({rows // SEED_ROWS}) as copies (copy), seed""")
+    if suffix == ".db":
+        target.unlink(missing_ok=True)
+        cursor = database.execute("from ledger")
+        names = [column[0] for column in cursor.description]
+        with closing(sqlite3.connect(target)) as sqlite, sqlite:
+            sqlite.execute(f"create table requests ({', '.join(names)})")
+            sqlite.executemany(
+                f"insert into requests values ({', '.join('?' * len(names))})", iter(cursor.fetchone, None)
+            )
+    elif files == 1:
+        database.execute(f"copy ledger to '{target}'")
+    else:
+        database.execute(
+            f"copy (select *, hash(request_id) % {files} as server from ledger) to '{target}'"
+            " (format json, partition_by server, overwrite)"
+        )
+    return target, database.execute("select sum(sent_tokens) from ledger").fetchone()[0]

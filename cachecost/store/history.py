@@ -1,0 +1,81 @@
+"""The history's folder: immutable Parquet files, each whole before it gets its name.
+
+There is no lock and no index. A request may stand in several files, and readers count it once. So imports
+can run side by side and be killed at any point.
+"""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+from platformdirs import user_data_path
+
+from cachecost.errors import CachecostError
+from cachecost.records import LedgerFile, ReadOptions, StagedFile
+
+FORMAT = "history"
+FORMAT_VERSION = 1
+# Only smaller files are ever merged, and so deleted.
+SMALL_BYTES = 16 * 2**20
+PART_NAME = re.compile(r"history-v(\d+)-[0-9a-f]{32}\.parquet")
+
+
+def usual_folder() -> Path:
+    return user_data_path("cachecost", appauthor=False) / "history"
+
+
+def new_part(folder: Path) -> Path:
+    return folder / f"history-v{FORMAT_VERSION}-{uuid4().hex}.parquet"
+
+
+def part_names(folder: Path) -> list[str]:
+    """The history's files. Raises if a later release wrote one."""
+    found = list(filter(None, map(PART_NAME.fullmatch, sorted(os.listdir(folder))))) if folder.exists() else []
+    if (version := max((int(each[1]) for each in found), default=0)) > FORMAT_VERSION:
+        raise CachecostError(
+            f"the history in {folder} has format version {version}, and this cachecost reads up to {FORMAT_VERSION}",
+            "Upgrade cachecost. The history was left as it is.",
+        )
+    return [each[0] for each in found]
+
+
+def pinned_parts(folder: Path, scratch: Path) -> list[Path]:
+    """The history as it is now, safe from merges: small files are copied into `scratch`."""
+    copies = scratch / uuid4().hex
+    copies.mkdir()
+    while True:
+        names = part_names(folder)
+        try:
+            parts = [
+                Path(shutil.copy(part, copies)) if part.stat().st_size < SMALL_BYTES else part
+                for part in (folder.absolute() / name for name in names)
+            ]
+        except FileNotFoundError:
+            if part_names(folder) == names:
+                raise
+            continue
+        # A listing made during a merge can miss both the old files and the new one.
+        if part_names(folder) == names:
+            return parts
+
+
+def staged_history(folder: Path, scratch: Path) -> list[StagedFile]:
+    """The history as one staged file, or none if it is empty."""
+    parts = [str(part) for part in pinned_parts(folder, scratch)]
+    label = os.path.normpath(folder).encode(errors="replace").decode()
+    file = LedgerFile(str(folder.absolute()), label, sum(map(os.path.getsize, parts)), False, ReadOptions(), (0, 0))
+    counting = "sent_tokens includes the cache"
+    return [StagedFile(file, 0, parts[0], FORMAT, counting, "parquet", None, [], False, parts=parts)] if parts else []
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder last through a power cut, where the system can."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -1,0 +1,70 @@
+"""Adding a ledger's requests to a history."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from cachecost.errors import CachecostError
+from cachecost.resources import read_query
+from cachecost.store.database import Database, Row, literal
+from cachecost.store.history import FORMAT_VERSION, SMALL_BYTES, new_part, pinned_parts, sync_folder
+from cachecost.store.ledger import Ledger
+from cachecost.store.saving import TEMPORARY_NAME, replacing
+from cachecost.store.staging import history_rows
+
+_MOST_SMALL_PARTS = 8
+_ABANDONED_SECONDS = 86_400
+
+
+def add_to_history(ledger: Ledger, folder: Path) -> Row:
+    """Store the selected requests that the history lacks. Returns the row of `history/counts.sql`."""
+    database = ledger.database
+    database.define("identity_of")
+    parts = pinned_parts(folder, database.folder)
+    _define_history(database, parts)
+    database.execute("create view candidate_rows as from distinct_requests")
+    database.view("staging/identities")
+    database.table("history/arrivals")
+    (counts,) = database.rows("history/counts")
+    if counts["added_requests"] or counts["updated_requests"]:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        database.view("history/new_rows", "part_rows")
+        _write_part(database, folder)
+        # The requests are safe by now, and the next import can try again.
+        with suppress(CachecostError, OSError):
+            _tidy(database, folder)
+    return counts
+
+
+def _define_history(database: Database, parts: list[Path]) -> None:
+    rows = history_rows(database, list(map(str, parts))) if parts else "from distinct_requests where false"
+    database.execute(f"create or replace view history_rows as {rows}")
+
+
+def _write_part(database: Database, folder: Path) -> None:
+    with replacing(new_part(folder)) as temporary:
+        try:
+            database.execute(
+                f"copy ({read_query('history/part')}) to {literal(temporary)} (format parquet, compression zstd,"
+                f" use_tmp_file false, kv_metadata {{cachecost_history_version: '{FORMAT_VERSION}'}})"
+            )
+        except duckdb.IOException as error:
+            reason = str(error).rpartition(": ")[2]
+            raise CachecostError(f"cannot write to {folder}: {reason}", "The history is as it was.") from error
+    sync_folder(folder)
+
+
+def _tidy(database: Database, folder: Path) -> None:
+    """Merge small files once there are many, and remove what killed imports left half written."""
+    for entry in folder.iterdir():
+        if TEMPORARY_NAME.fullmatch(entry.name) and time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS:
+            entry.unlink()
+    small = [part for part in pinned_parts(folder, database.folder) if part.stat().st_size < SMALL_BYTES]
+    if len(small) > _MOST_SMALL_PARTS:
+        _define_history(database, small)
+        database.view("history/merged_rows", "part_rows")
+        _write_part(database, folder)
+        for part in small:
+            (folder / part.name).unlink(missing_ok=True)

@@ -1,0 +1,165 @@
+"""A disposable copy of the clean rows of files that were read before, in the user's cache folder.
+
+Each set of ledgers has a folder with a manifest and immutable segments. A run works on its own copies of the
+segments, so parallel runs need no lock. Whatever is missing or damaged is read again from the ledgers.
+"""
+
+import os
+import shutil
+import time
+import zlib
+from collections import Counter
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+from platformdirs import user_cache_path
+
+from cachecost import __version__
+from cachecost.formats.table import NATIVE
+from cachecost.records import LedgerFile, StagedFile
+from cachecost.resources import PACKAGE, QUERIES
+
+if TYPE_CHECKING:
+    from cachecost.store.database import Database
+
+_MOST_SEGMENTS = 8
+_MOST_SETS = 8
+_UNUSED_SECONDS = 30 * 86_400
+
+
+class _Segment(Struct):
+    """`source_bytes` is the size of all the files whose rows it holds, current or not."""
+
+    checksum: int
+    source_bytes: int
+
+
+class _Manifest(Struct):
+    program: str = ""
+    files: list[StagedFile] = []
+    segments: dict[str, _Segment] = {}
+
+
+class RowCache:
+    """`kept` holds the files that need no reading, with their segments in `scratch`. `missing` holds the others."""
+
+    def __init__(self, ledgers: list[str], files: list[LedgerFile], scratch: Path) -> None:
+        name = sha256(b"\0".join(map(os.fsencode, ledgers))).hexdigest()[:24]
+        self.folder = user_cache_path("cachecost", appauthor=False) / "rows" / name
+        self.scratch, self.program = scratch, _program()
+        self.stored = self._manifest()
+        known = {(each.file.path, each.file.options.table): each for each in self.stored.files}
+        found = [(file, known.get((file.path, file.options.table))) for file in files]
+        same = [each for file, each in found if each and each.file == file]
+        whole = {name for name in {each.segment for each in same} if name is None or self._fetch(name)}
+        same = [each for each in same if each.segment in whole]
+        self.current = len(same) == len(files) == len(self.stored.files)
+        self.kept = [
+            replace(each, segment=each.segment and os.path.join(scratch, each.segment))
+            for each in same
+            if self.current or not _judged_with_others(each)
+        ]
+        done = {(each.file.path, each.file.options.table) for each in self.kept}
+        self.missing = [file for file in files if (file.path, file.options.table) not in done]
+
+    def _manifest(self) -> _Manifest:
+        with suppress(OSError, ValueError):
+            content = (self.folder / "manifest").read_bytes()
+            if content[:4] == zlib.crc32(content[4:]).to_bytes(4):
+                manifest = msgspec.json.decode(content[4:], type=_Manifest)
+                if manifest.program == self.program:
+                    return manifest
+        return _Manifest()
+
+    def _fetch(self, name: str) -> bool:
+        with suppress(OSError):
+            return _copied(self.folder / name, self.scratch / name) == self.stored.segments[name].checksum
+        return False
+
+    def save(self, database: "Database", staged: list[StagedFile]) -> None:
+        """Keep these files' rows for the next run. Where that cannot be done, it goes without."""
+        with suppress(OSError, UnicodeError):
+            if self.current:
+                os.utime(self.folder)
+            else:
+                self._write(self._merged(database, [each for each in staged if each.file.stamp]))
+
+    def _merged(self, database: "Database", files: list[StagedFile]) -> list[StagedFile]:
+        """The files, after rewriting as one the segments that are many and small, or mostly out of date."""
+        from cachecost.store.segments import merge_segments
+
+        sizes = _source_bytes(files)
+        merged = {name for name, size in sizes.items() if 2 * size < self._known(name, size).source_bytes}
+        if len(sizes) > _MOST_SEGMENTS:
+            merged.update(name for name, _ in sizes.most_common()[_MOST_SEGMENTS // 4 :])
+        if not merged:
+            return files
+        segment = merge_segments(database, [each for each in files if each.segment in merged], self.scratch)
+        return [replace(each, segment=segment) if each.segment in merged else each for each in files]
+
+    def _known(self, segment: str, source_bytes: int) -> _Segment:
+        return self.stored.segments.get(os.path.basename(segment), _Segment(-1, source_bytes))
+
+    def _write(self, files: list[StagedFile]) -> None:
+        self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.folder.mkdir(exist_ok=True)
+        segments = {}
+        for path, size in _source_bytes(files).items():
+            name, segment = os.path.basename(path), self._known(path, size)
+            if segment.checksum < 0:
+                segment = _Segment(_copied(Path(path), self.folder / name), size)
+            segments[name] = segment
+        named = [replace(each, segment=each.segment and os.path.basename(each.segment)) for each in files]
+        content = msgspec.json.encode(_Manifest(self.program, named, segments))
+        temporary = self.folder / uuid4().hex
+        temporary.write_bytes(zlib.crc32(content).to_bytes(4) + content)
+        temporary.replace(self.folder / "manifest")
+        for entry in self.folder.iterdir():
+            if entry.name not in (*segments, "manifest"):
+                entry.unlink()
+        sets = sorted(((each.stat().st_mtime, each) for each in self.folder.parent.iterdir()), reverse=True)
+        for rank, (used, folder) in enumerate(sets):
+            if rank >= _MOST_SETS or time.time() - used > _UNUSED_SECONDS:
+                shutil.rmtree(folder)
+
+
+def _judged_with_others(staged: StagedFile) -> bool:
+    """Whether a change to another file could change how this one is read. Only tables have `columns`."""
+    return bool(staged.columns and (staged.proved or staged.notes or staged.format != NATIVE))
+
+
+def _source_bytes(files: list[StagedFile]) -> Counter[str]:
+    sizes: Counter[str] = Counter()
+    for each in files:
+        if each.segment:
+            sizes[each.segment] += each.file.size_bytes
+    return sizes
+
+
+def _copied(source: Path, target: Path) -> int:
+    """Copy a file, and return its checksum."""
+    checksum = 0
+    with source.open("rb") as read, target.open("wb") as written:
+        while block := read.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+            written.write(block)
+    return checksum
+
+
+def _program() -> str:
+    """What tells one build of the readers from another, also between releases."""
+    folders = (
+        PACKAGE / "formats",
+        PACKAGE / "formats/files",
+        PACKAGE / "store",
+        QUERIES / "staging",
+        QUERIES / "macros",
+    )
+    statuses = [each.stat() for folder in folders for each in os.scandir(folder) if each.is_file()]
+    return f"{__version__} {sum(each.st_size + each.st_mtime_ns for each in statuses)}"

@@ -1,0 +1,31 @@
+-- A history file of format version 1. Every later release must read these columns.
+select
+    timestamp::timestamptz as timestamp,
+    model,
+    provider,
+    service_tier,
+    speed,
+    region,
+    sent_tokens,
+    cache_read_tokens,
+    cache_write_tokens,
+    cache_write_long_tokens,
+    output_tokens,
+    recorded_cost_usd,
+    request_id,
+    conversation_id,
+    thread_id,
+    project,
+    client_version,
+    compacted,
+    previous_request_id,
+    cache_diagnosis,
+    request_kind,
+    bucket_requests,
+    tags,
+    format,
+    origin,
+    line,
+    occurrence
+from part_rows
+order by timestamp, origin, line
