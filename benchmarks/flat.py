@@ -36,9 +36,7 @@ def main() -> bool:
             small = median_seconds([first("report", ledger, *LIMIT) for _ in range(3)])
             ledger = write(home, 10 * MILLION, shape)
             large = first("report", ledger, *LIMIT)
-            print(
-                f"{shape}: {small:.1f} s for 1M rows; {large.seconds:.1f} s and {large.peak_megabytes:.0f} MB for 10M"
-            )
+            print(f"{shape}: 1M rows {small:.1f} s; 10M rows {large.seconds:.1f} s, {large.peak_megabytes:.0f} MB")
             met.append(verdict("  10M rows / 1M rows", large.seconds / small, 12))
             if shape == "conversations":
                 misses = run([*CACHECOST, "misses", str(ledger[0]), "--json", *LIMIT], sealed(home))

@@ -11,8 +11,19 @@ from cachecost.simulator.traffic import Workload, plan
 
 SEED_ROWS = 100_000
 _MONTH = Workload(conversations=5300, days=30, pause_rate=0.03, break_rate=0.01)
-# SQL for `conversation_id`.
-SHAPES = {"conversations": "conversation_id || '-' || copy", "one conversation": "'giant'", "no ids": "null::varchar"}
+SHAPES = ("conversations", "one conversation", "no ids")
+# A turn every second. It is compacted every 1,000 turns, and every hundredth reads only the shared front.
+_GIANT = """
+    select
+        strftime(timestamp '2026-06-01' + to_seconds(turn), '%Y-%m-%dT%H:%M:%S.%gZ') as timestamp,
+        'claude-sonnet-5' as model,
+        20000 + turn % 1000 * 150 as sent_tokens,
+        if(turn % 100 = 0, 18000, sent_tokens - 150) as cache_read_tokens,
+        sent_tokens - cache_read_tokens as cache_write_tokens,
+        100 as output_tokens,
+        'request-' || turn as request_id,
+        'giant' as conversation_id
+    from range({rows}) as turns (turn)"""
 
 
 def write(folder: Path, rows: int, shape: str = "conversations", suffix: str = ".jsonl", files: int = 1) -> tuple:
@@ -39,9 +50,11 @@ def _write(folder: Path, rows: int, shape: str, suffix: str, files: int) -> tupl
                 if(cache_read_tokens > 0, cache_read_tokens + copy, 0) as cache_read_tokens,
                 if(cache_read_tokens > 0, cache_write_tokens, cache_write_tokens + copy) as cache_write_tokens,
                 request_id || '-' || copy as request_id,
-                {SHAPES[shape]} as conversation_id
+                {"null::varchar" if shape == "no ids" else "conversation_id || '-' || copy"} as conversation_id
             )
         from range({rows // SEED_ROWS}) as copies (copy), seed""")
+    if shape == "one conversation":
+        database.execute(f"create or replace view ledger as {_GIANT.format(rows=rows)}")
     if suffix == ".db":
         target.unlink(missing_ok=True)
         cursor = database.execute("from ledger")

@@ -3,7 +3,7 @@
 from cachecost.store.database import Database
 
 # Exact counts; then a cache that rounds a little; then one that rounds to blocks of up to 2,304 tokens.
-_READ_STEPS = (1, 128, 1152)
+_READ_STEPS = {1: "readers", 128: "readers", 1152: "block_readers"}
 
 
 def chain(database: Database) -> None:
@@ -15,8 +15,9 @@ def chain(database: Database) -> None:
     database.view("chains/links")
     database.view("chains/unlinked")
     (left,) = database.rows("chains/left_to_link")
-    for step in _READ_STEPS if left["readers"] else ():
-        database.append("chains/read_links", "found_links", step=step)
+    for step, readers in _READ_STEPS.items():
+        if left[readers]:
+            database.append("chains/read_links", "found_links", step=step)
     if left["in_conversations"]:
         database.append("chains/grown_links", "found_links")
         database.append("chains/resumed_links", "found_links")

@@ -45,7 +45,7 @@ matches as (
             readers.seen - writers.sent between -greatest(readers.rounding, 128) and least(writers.reply, $step)
             and readers.seen > writers.seen
         )
-    qualify row_number() over (partition by readers.row_id order by writers.place desc) = 1
+    qualify $step = 1 or row_number() over (partition by readers.row_id order by writers.place desc) = 1
 ),
 
 -- With no ids, a size that many requests read and few wrote is a shared front, and proves no link.

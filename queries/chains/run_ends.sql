@@ -1,12 +1,36 @@
 -- With no conversation ids, hits join requests into runs. One row per request that begins or ends a run.
 -- A request that does both is a one-shot, or a miss that no hit followed.
-with flagged as (
+-- A request's roles are bits: it is in question (1), has a predecessor (2), is one (4).
+with touches as (
     select
-        *,
-        row_id not in (select links.row_id from links) as begins,
-        row_id not in (select links.previous_row from links) as ends
+        row_id,
+        1 as role
     from turns
     where anonymous and seen is not null
+    union all
+    select
+        unnest([row_id, previous_row]) as row_id,
+        unnest([2, 4]) as role
+    from links
+),
+
+loose_ends as (
+    select
+        row_id,
+        bit_or(role) in (1, 5) as begins,
+        bit_or(role) in (1, 3) as ends
+    from touches
+    group by row_id
+    having begins or ends
+),
+
+flagged as (
+    select
+        turns.*,
+        loose_ends.begins,
+        loose_ends.ends
+    from turns
+    inner join loose_ends on turns.row_id = loose_ends.row_id
 ),
 
 growth as (
@@ -27,7 +51,6 @@ balances as (
         -- Sizes in steps of a fifth.
         floor(4 * log2(sent)) as size_step
     from flagged
-    where begins or ends
 ),
 
 -- Up to some size more runs begin than end, because conversations open there.

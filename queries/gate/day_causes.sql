@@ -8,5 +8,5 @@ select
     sum(repaid_tokens) as repaid_tokens,
     sum(lost_usd) as lost_usd
 from explained_requests
-where selected and cause is not null
+where selected and basis is not null
 group by all

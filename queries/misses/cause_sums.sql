@@ -10,5 +10,5 @@ select
     count(*) filter (basis = 'crowd') as crowded_requests,
     count(*) filter (gap_seconds <= long_seconds and lifetime_seconds < long_seconds) as within_long_requests
 from explained_requests
-where selected and cause is not null
+where selected and basis is not null
 group by all

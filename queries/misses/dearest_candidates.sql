@@ -19,6 +19,13 @@ select
     repaid_tokens,
     lost_usd
 from explained_requests
-where selected and cause != 'tail'
-order by lost_usd desc nulls last, repaid_tokens desc, timestamp asc, request_id asc
+where selected and basis is not null and cause != 'tail'
+order by
+    lost_usd desc nulls last,
+    repaid_tokens desc,
+    timestamp asc,
+    request_id asc,
+    source asc,
+    line asc,
+    conversation_id asc
 limit $rows

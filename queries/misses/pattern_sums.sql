@@ -20,7 +20,7 @@ with marked as (
         previous_read > 0 as was_warm,
         if(rewritten, greatest(lost_usd, cost_usd - no_reuse_cost_usd), null) as wasted_usd
     from explained_requests
-    where selected and measured and (request_kind is distinct from 'bucket')
+    where coalesce(selected and measured and (request_kind is distinct from 'bucket'), false)
 ),
 
 conversations as (

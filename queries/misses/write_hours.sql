@@ -11,7 +11,11 @@ select
     count(*) filter (selected) as selected_writes,
     sum(lost_usd) filter (selected and cause = 'expired' and gap_seconds <= long_seconds) as lost_usd
 from explained_requests
+-- As one condition: DuckDB would take five to leave few requests, and hold them all in memory for the join.
 where
-    written_tokens > 0 and long_seconds is not null and cache_write_long_tokens is not null
-    and timestamp is not null and (request_kind is distinct from 'bucket')
+    coalesce(
+        written_tokens > 0 and long_seconds is not null and cache_write_long_tokens is not null
+        and timestamp is not null and (request_kind is distinct from 'bucket'),
+        false
+    )
 group by all

@@ -1,4 +1,5 @@
 -- One row per request, with what it paid for again and why. This is the only definition of a miss.
+-- Just the requests with a `cause` have a `basis`, which is the quicker to filter by.
 with evidence as (
     select
         labelled_requests.*,
