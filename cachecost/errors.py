@@ -13,8 +13,20 @@ class CachecostError(Exception):
         return "\n  ".join([self.message, *self.hint.splitlines()])
 
 
+class CachecostWarning(UserWarning):
+    """A notice that goes with the figures. `code` is stable, and the text is prose."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class NotALedgerError(CachecostError):
     """A file holds no usage. Fatal when the user named it, a notice when it was met in a folder."""
+
+
+class UndecidedError(CachecostError):
+    """A table can be read in two ways, and its rows do not tell which. More rows might."""
 
 
 class BadRowError(Exception):

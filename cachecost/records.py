@@ -88,8 +88,8 @@ class LedgerFile(Struct, frozen=True):
 class StagedFile(Struct):
     """A file whose rows stand in `segment` under `source_id`. With no `format`, it was no ledger.
 
-    `proved` is set when its reading was settled by the values of all the files read with it. A history
-    is one staged file, whose rows stand in its `parts`.
+    Where the values of all the files read with it settled how it is read, `proved` spells out the outcome.
+    A history is one staged file, whose rows stand in its `parts`.
     """
 
     file: LedgerFile
@@ -100,9 +100,11 @@ class StagedFile(Struct):
     container: str
     table: str | None
     notes: list[str]
-    proved: bool
+    proved: str
     columns: dict[str, str] = {}
     parts: list[str] = []
+    # Those of `notes` that hold for all the files read with it.
+    shared_notes: list[str] = []
 
     @property
     def name(self) -> str:

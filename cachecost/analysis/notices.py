@@ -9,12 +9,11 @@ from cachecost.amounts import counted
 from cachecost.catalog.lookup import Catalog
 from cachecost.catalog.rate_table import unknown_modifiers
 from cachecost.records import UNKNOWN_MODEL
-from cachecost.results.common import Input, Notice
+from cachecost.results.common import EXAMPLES, Input, Notice
 from cachecost.store.database import Row
 from cachecost.store.ledger import Ledger
 from cachecost.store.pricing import price_key
 
-EXAMPLES = 5
 _COUNTED = {
     "unrecorded_requests": (
         "cache_not_recorded",
@@ -59,6 +58,9 @@ def input_notices(ledger: Ledger, read: Input, coverage: list[Row]) -> Iterator[
     notes = [f"{each.name}: {note}" for each in ledger.files if each.segment for note in each.notes]
     for note in notes[:EXAMPLES]:
         yield Notice("reading", note)
+    for history in (each.name for each in ledger.files if each.parts):
+        if kept := sum(row["selected_rows"] for row in coverage if row["source"] == history):
+            yield Notice("history", f"{counted(kept, 'request')} came from the history in {history}.")
     yield from _copied_files(ledger, coverage)
     if read.duplicate_rows and any(each.format == "table" for each in ledger.files):
         yield from _shared_ids(ledger)
@@ -71,11 +73,11 @@ def input_notices(ledger: Ledger, read: Input, coverage: list[Row]) -> Iterator[
 
 def _shared_ids(ledger: Ledger) -> Iterator[Notice]:
     """A web request's id may cover several model calls, which then count as one."""
-    (found,) = ledger.database.rows("staging/shared_ids")
-    if found["ids"]:
+    if found := [row for row in ledger.shared_ids() if row["ids"]]:
+        source, ids = min(row["source"] for row in found), sum(row["ids"] for row in found)
         yield Notice(
             "reading",
-            f"{found['source']}: rows that share a request id differ in size ({counted(found['ids'], 'id')}), and only"
+            f"{source}: rows that share a request id differ in size ({counted(ids, 'id')}), and only"
             " the largest counts. If they are separate calls, give --map request_id= (empty), or another column.",
         )
 
@@ -85,7 +87,7 @@ def _copied_files(ledger: Ledger, coverage: list[Row]) -> Iterator[Notice]:
     by_size = defaultdict(list)
     without_ids = {row["source"] for row in coverage if row["loaded_rows"] > row["rows_with_request_id"]}
     for each in ledger.files:
-        if each.name in without_ids:
+        if each.name in without_ids and not each.parts:
             by_size[each.file.size_bytes].append(each.file)
     for one, other, *_ in (files for files in by_size.values() if len(files) > 1):
         if one.path != other.path and filecmp.cmp(one.path, other.path, shallow=False):

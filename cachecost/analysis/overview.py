@@ -44,11 +44,18 @@ def per_month(usd: Decimal, days: float | None) -> Decimal | None:
     return round(usd * 30 / Decimal(days), 12) if days else None
 
 
-def overview(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Overview:
-    """The overview of the selected requests. Raises when there are none."""
-    coverage = ledger.gathered("reports/coverage")
+def intake(ledger: Ledger) -> tuple[list[Row], Input, list[Notice]]:
+    """The rows of `reports/coverage.sql`, what was read, and how. Raises when no request is selected."""
+    ledger.gather("reports/coverage")
+    coverage = ledger.database.rows("reports/covered_sources")
     read = read_counts(ledger, coverage)
     _require_requests(ledger, coverage, read)
+    return coverage, read, list(input_notices(ledger, read, coverage))
+
+
+def overview(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Overview:
+    """The overview of the selected requests. Raises when there are none."""
+    coverage, read, notices = intake(ledger)
     ledger.gather("reports/sums", large_tokens=large_tokens)
     totals = ledger.database.rows("reports/totals")
     caveats = ledger.database.rows("reports/caveats")
@@ -63,7 +70,7 @@ def overview(ledger: Ledger, large_tokens: int = LARGE_TOKENS) -> Overview:
     return Overview(
         window=period,
         input=read,
-        notices=[*input_notices(ledger, read, coverage), *pricing_notices(ledger.catalog, caveats)],
+        notices=[*notices, *pricing_notices(ledger.catalog, caveats)],
         total=totals[0],
         groups=[row for row in totals if row["level"] == "group"],
         days=days,

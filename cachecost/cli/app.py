@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cachecost import __version__
-from cachecost.cli import bodies, explain, export, gate, measure
+from cachecost.cli import bodies, data, explain, export, gate, measure
 from cachecost.cli.options import LEDGER_HELP, with_shared_options
 from cachecost.errors import CachecostError
 
@@ -24,6 +24,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "diff": bodies.diff,
     "layout": bodies.layout,
     "export": export.export,
+    "import": data.import_,
+    "sql": data.sql,
     "doctor": measure.doctor,
     "prices": measure.prices,
 }

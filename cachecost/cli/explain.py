@@ -5,11 +5,11 @@ import os
 from dataclasses import replace
 from typing import Annotated
 
-from cachecost.cli.options import By, Ledgers, Output, count_option, option
+from cachecost.cli.options import By, ClusterLedgers, Ledgers, Output, count_option, option
 
 
 def misses(
-    ledgers: Ledgers,
+    ledgers: ClusterLedgers,
     output: Output,
     by: By = None,
     top: Annotated[int, count_option("--top", "List the N dearest misses.")] = 10,

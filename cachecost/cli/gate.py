@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from cachecost.cli.options import Ledgers, NoExcerpts, Output, count_option, option
+from cachecost.cli.options import ClusterLedgers, Ledgers, NoExcerpts, Output, count_option, option
 from cachecost.errors import CachecostError
 
 
@@ -19,7 +19,7 @@ MinExtraShare = Annotated[
 
 
 def check(
-    ledgers: Ledgers,
+    ledgers: ClusterLedgers,
     output: Output,
     min_reuse: Annotated[str | None, option("--min-reuse", "SHARE", "Fail under this reuse: 0.9 or 90%.")] = None,
     max_defect_share: Annotated[

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cachecost.cli.options import By, Format, LargeTokens, Ledgers, Output, Settings, option
+from cachecost.cli.options import By, ClusterLedgers, Format, LargeTokens, Ledgers, Output, Settings, option
 
 
 def report(
-    ledgers: Ledgers,
+    ledgers: ClusterLedgers,
     output: Output,
     by: By = None,
     large: LargeTokens = 100_000,

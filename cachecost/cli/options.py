@@ -88,13 +88,18 @@ class Ledgers(Settings):
     memory_limit: Annotated[str | None, option("--memory-limit", "SIZE", "Spill to disk past this, as in 1GB.")] = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ClusterLedgers(Ledgers):
+    cluster: Annotated[str | None, option("--cluster", "ADDRESS", "Run on a Dask scheduler, or on `local`.")] = None
+
+
 By = Annotated[
     list[str] | None,
     option("--by", "FIELD", "Group by a column, tag, day, week, month or source. Repeatable."),
 ]
 NoExcerpts = Annotated[bool, option("--no-excerpts", None, "Quote no prompt text, only the names of blocks.")]
 LargeTokens = Annotated[int, count_option("--large", "A large request sent more than N tokens.")]
-_GROUPS = (Output, Settings, Ledgers)
+_GROUPS = (Output, Settings, Ledgers, ClusterLedgers)
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

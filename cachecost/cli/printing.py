@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Iterable
 from typing import TextIO
 
 from cachecost.cli.options import Format, Output
@@ -28,7 +29,14 @@ def emit(result: Result, view: View, output: Output) -> None:
         from cachecost.render.data import to_csv, to_json
 
         text = to_json(result) if output.chosen is Format.JSON else to_csv(view.records)
-    show(_defused(text, output.chosen is Format.JSON), sys.stdout)
+    emit_pieces(result, [text], output)
+
+
+def emit_pieces(result: Result, pieces: Iterable[str], output: Output) -> None:
+    """As `emit`, for a result that is already text."""
+    for text in pieces:
+        if not show(_defused(text, output.chosen is Format.JSON), sys.stdout):
+            break
     for notice in result.notices:
         say(f"note: {notice.message}")
 
@@ -38,12 +46,15 @@ def say(message: str) -> None:
     show(_defused(printable_lines(message), False) + "\n", sys.stderr)
 
 
-def show(text: str, stream: TextIO) -> None:
+def show(text: str, stream: TextIO) -> bool:
+    """Print, and return whether anyone still reads."""
     try:
         print(text, end="", file=stream, flush=True)
     except BrokenPipeError:
         # The reader has seen enough, as with `| head`. The exit code stays that of the result.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return False
+    return True
 
 
 def _defused(text: str, is_json: bool) -> str:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from cachecost.cli.allocator import keep_freed_memory
-from cachecost.cli.options import Ledgers
+from cachecost.cli.options import ClusterLedgers, Ledgers
 from cachecost.config import read_config
 from cachecost.errors import CachecostError
 from cachecost.records import ReadOptions
@@ -47,6 +47,7 @@ def query_of(ledgers: Ledgers, by: Sequence[str] | None = None) -> Query:
         memory_limit=ledgers.memory_limit,
         cache=not ledgers.no_cache,
         history=ledgers.history and ledgers.history.expanduser(),
+        cluster=ledgers.cluster if isinstance(ledgers, ClusterLedgers) else None,
     )
 
 

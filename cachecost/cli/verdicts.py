@@ -71,6 +71,8 @@ def _command(ledgers: Ledgers, finding: Finding, last_day: object) -> str:
     where = [each for each in ledgers.where or () if each.partition("=")[0].strip() not in finding.segment]
     given = {each.name: getattr(ledgers, each.name) for each in fields(ledgers) if each.name != "paths"}
     given["where"] = [*where, *(f"{name}={value or ''}" for name, value in finding.segment.items())]
+    if finding.command:
+        given.pop("cluster", None)
     if finding.onset:
         given |= {"days": None, "since": finding.onset, "until": last_day}
     for name, value in given.items():

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -31,7 +32,7 @@ def _with_numbers(value: Any) -> Any:
     if isinstance(value, Decimal):
         return msgspec.Raw(exact(value).encode())
     if isinstance(value, dict):
-        return {key: _with_numbers(item) for key, item in value.items()}
+        return {as_text(key): _with_numbers(item) for key, item in value.items()}
     return [_with_numbers(item) for item in value] if isinstance(value, list | tuple) else value
 
 
@@ -39,12 +40,25 @@ def to_csv(records: list[dict[str, Any]]) -> str:
     """One line a record. A `key` or `segment` becomes a column for each of its fields."""
     rows = [_flattened(record) for record in records]
     names = list(dict.fromkeys(name for row in rows for name in row))
+    return csv_lines([names, *(map(row.get, names) for row in rows)]) if names else ""
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(
-        [_cell(value) for value in row] for row in (names, *(map(row.get, names) for row in rows)) if names
-    )
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue()
+
+
+def json_pieces(result: object, batches: Iterable[list[dict[str, Any]]]) -> Iterator[str]:
+    """The JSON of a result that ends in an empty list, with these rows in that list, one a line."""
+    head, _, tail = to_json(result).rpartition("[]")
+    yield f"{head}["
+    separator = ""
+    for batch in batches:
+        lines = (_encoder.encode(_with_numbers(row)).decode() for row in batch)
+        yield separator + json_safe(",".join(f"\n    {line}" for line in lines))
+        separator = ","
+    yield f"\n  ]{tail}" if separator else f"]{tail}"
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
@@ -57,11 +71,16 @@ def _keyed(record: dict[str, Any]) -> bool:
     return isinstance(record.get("key", record.get("segment")), dict)
 
 
-def _cell(value: Any) -> object:
+def as_text(value: Any) -> str:
+    """A value for a cell, unrounded. Lists and objects are JSON."""
+    if value is None:
+        return ""
     if isinstance(value, Decimal):
         return exact(value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, dict | list | tuple):
-        value = _encoder.encode(_with_numbers(value)).decode()
-    return csv_text(printable(value)) if isinstance(value, str) else value
+    if isinstance(value, bool | dict | list | tuple):
+        return _encoder.encode(_with_numbers(value)).decode()
+    return str(value if isinstance(value, str | int | float) else plain(value))
+
+
+def _cell(value: Any) -> str:
+    return as_text(value) if isinstance(value, int | float | Decimal) else csv_text(printable(as_text(value)))

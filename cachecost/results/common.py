@@ -5,6 +5,8 @@ from datetime import date
 from msgspec import Struct
 
 SCHEMA_VERSION = 1
+# A notice lists at most this many.
+EXAMPLES = 5
 GroupKey = dict[str, str | None]
 
 

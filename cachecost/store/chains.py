@@ -4,12 +4,27 @@ from cachecost.store.database import Database
 
 # Exact counts; then a cache that rounds a little; then one that rounds to blocks of up to 2,304 tokens.
 _READ_STEPS = {1: "readers", 128: "readers", 1152: "block_readers"}
+# All that one conversation's links take from unrelated conversations. A cluster pools these rows.
+POOLED = ("chains/scope_lifetimes", "chains/opening_reads")
 
 
 def chain(database: Database) -> None:
     """Define `turns`, `links` and `repayments` over all requests, whatever the window."""
-    database.define("is_side_call", "needed_sibling", "gap_seconds")
+    line_up(database)
+    for query in POOLED:
+        database.view(query)
+    link(database)
+
+
+def line_up(database: Database) -> None:
+    """Define `turns` and `own_scopes`."""
     database.table("chains/turns")
+    database.table("chains/own_scopes")
+
+
+def link(database: Database) -> None:
+    """Define `links` and `repayments`, from `turns`, `own_scopes` and the `POOLED` rows."""
+    database.define("is_side_call", "needed_sibling", "gap_seconds")
     database.table("chains/scopes")
     database.table("chains/named_links", "found_links")
     database.view("chains/links")

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from cachecost.errors import CachecostError
+from cachecost.errors import UndecidedError
 from cachecost.formats.columns import normalised
 from cachecost.formats.table import Columns, Sample
 from cachecost.records import LedgerFile
@@ -175,7 +175,7 @@ def _judge_part(evidence: Counter[str], apart: bool | None, usual: bool | None) 
 
 def _undecided(
     file: LedgerFile, columns: Columns, column: str, evidence: Counter[str], families: list[str]
-) -> CachecostError:
+) -> UndecidedError:
     choices = [
         f"If it does:      --map {shlex.quote(f'sent_tokens={column}')}",
         f"If it does not:  --map {shlex.quote(f'uncached_tokens={column}')}",
@@ -185,7 +185,7 @@ def _undecided(
         choices.append(f"If it includes reads but not writes:  --map {shlex.quote(with_writes)}")
     if families:
         choices.append("If it depends on the model, read one at a time:  add --only COLUMN=VALUE")
-    return CachecostError(
+    return UndecidedError(
         f"{file.label}: cannot tell whether {column} includes the cached tokens"
         f"{' for ' * bool(families)}{', '.join(families)} (OpenAI's count does, Anthropic's does not)",
         "\n".join(choices),
@@ -197,7 +197,7 @@ def _date_order(file: LedgerFile, parts: list[Row]) -> str:
     day_first, month_first = evidence["day_first_rows"], evidence["month_first_rows"]
     example = min((row["numeric_date"] for row in parts if row["numeric_date"]), default=None)
     if bool(day_first) == bool(month_first) and example:
-        raise CachecostError(
+        raise UndecidedError(
             f"{file.label}: cannot tell whether the day or the month comes first in {example[:40]}",
             "Give --date-order dmy or --date-order mdy.",
         )

@@ -42,7 +42,7 @@ def file_list(paths: list[str]) -> str:
 class Database:
     """An in-memory database that spills into `folder`."""
 
-    def __init__(self, folder: Path, memory_limit: str | None = None) -> None:
+    def __init__(self, folder: Path, memory_limit: str | None = None, threads: int | None = None) -> None:
         self.folder = folder
         self._root = duckdb.connect(
             config={
@@ -50,6 +50,7 @@ class Database:
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
                 "temp_directory": str(folder / "spill"),
+                **({"threads": threads} if threads else {}),
             }
         )
         self._connections: dict[int, duckdb.DuckDBPyConnection] = {}

@@ -50,6 +50,7 @@ class Decoded(Struct):
     preset: Preset | None = None
     columns: dict[str, str] = {}
     names: list[str] = []
+    shared_notes: list[str] = []
 
 
 Batch = list[tuple[LedgerFile, int]]
@@ -70,7 +71,7 @@ def decoding(ledger_files: list[LedgerFile], folder: Path, *, may_spawn: bool) -
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    batches = list(_batches(files, size // (cores * _BATCHES_PER_CORE)))
+    batches = list(in_batches(files, size // (cores * _BATCHES_PER_CORE)))
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
     pool = ProcessPoolExecutor(min(cores, len(batches)), context, initializer=gc.disable)
     try:
@@ -86,7 +87,7 @@ def numbered(files: list[LedgerFile]) -> Batch:
     return [(file, int.from_bytes(os.urandom(7))) for file in files]
 
 
-def _batches(files: Batch, batch_bytes: int) -> Iterator[Batch]:
+def in_batches(files: Batch, batch_bytes: int) -> Iterator[Batch]:
     """Largest files first, so that no core is left with a long one at the end."""
     batch: Batch = []
     size = 0

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cached_property
-from itertools import islice
 from secrets import token_hex
 
 from cachecost.catalog.lookup import Catalog
-from cachecost.formats.files.streams import numbered_lines
 from cachecost.records import StagedFile
 from cachecost.results.common import RejectedRow
 from cachecost.store.chains import chain, find_roots
 from cachecost.store.database import Database, Row, T, literal
+from cachecost.store.models import define_conversations, define_explained, define_judged, define_priced
 from cachecost.store.pricing import load_rates, price_key
 from cachecost.store.selection import Selection, needs_tags, select
+from cachecost.store.staging import first_rejected
 
 
 class Ledger:
@@ -33,14 +33,16 @@ class Ledger:
     ) -> None:
         self.database, self.files, self.catalog, self.demo = database, files, catalog, demo
         self._chained = self._named = self._anonymous = False
+        self._load_rates()
         self._price()
         self.select(selection)
 
-    def _price(self) -> None:
-        keys = {row["price_key"]: price_key(row) for row in self.database.rows("staging/price_keys")}
+    def _load_rates(self) -> None:
+        keys = {row["price_key"]: price_key(row) for row in self.gathered("staging/price_keys")}
         load_rates(self.database, self.catalog, keys)
-        self.database.define("usd", "repaid_usd")
-        self.database.view("models/priced_requests")
+
+    def _price(self) -> None:
+        define_priced(self.database)
 
     def select(self, selection: Selection) -> None:
         """Choose the requests that `selected_requests` holds, and their groups."""
@@ -64,9 +66,7 @@ class Ledger:
         """Define `explained_requests`: all of `labelled_requests`, each with its repaid tokens and their cause."""
         if not self._chained:
             chain(self.database)
-            self.database.view("models/explained_requests")
-            self.database.define("pattern_sum")
-            self.database.view("misses/pattern_limits")
+            define_explained(self.database)
             self._chained = True
 
     def name_chains(self) -> None:
@@ -74,14 +74,13 @@ class Ledger:
         if not self._named:
             self.chain()
             find_roots(self.database)
-            self.database.view("models/conversation_requests")
+            define_conversations(self.database)
             self._named = True
 
     def judge(self) -> None:
         """Define `judged_requests`, for the gate."""
         self.name_chains()
-        self.database.define("segments_of", "signal_sum")
-        self.database.view("models/judged_requests")
+        define_judged(self.database)
 
     def gather(self, query: str, **parameters: object) -> None:
         """Run a query over the requests, and keep the result as a table named after its file."""
@@ -102,12 +101,8 @@ class Ledger:
 
     def rejected_rows(self, most: int) -> list[RejectedRow]:
         """The first rejected rows, each with its true line number."""
-        files = {each.name: each for each in self.files}
-        rejected = []
-        for row in self.database.rows("staging/rejected_rows", rows=most):
-            line, staged = row["line"], files[row["source"]]
-            if row["line_is_position"] and staged.container == "jsonl":
-                filled = (number for number, text in numbered_lines(staged.file) if not text.isspace())
-                line = next(islice(filled, line - 1, None), line)
-            rejected.append(RejectedRow(row["source"], line, row["problem"]))
-        return sorted(rejected, key=lambda row: (row.source, row.line))
+        return first_rejected(self.database, self.files, most)
+
+    def shared_ids(self) -> list[Row]:
+        """Rows of `staging/shared_ids.sql`."""
+        return self.database.rows("staging/shared_ids")

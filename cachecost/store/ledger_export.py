@@ -10,6 +10,7 @@ from cachecost.records import DERIVED_COLUMNS, NATIVE_COLUMNS
 from cachecost.resources import read_query
 from cachecost.store.database import literal
 from cachecost.store.ledger import Ledger
+from cachecost.store.open_data import IN_TIME_ORDER, tag_columns
 from cachecost.store.saving import replacing
 
 FORMATS = {".csv": "format csv, header", ".jsonl": "format json", ".parquet": "format parquet, compression zstd"}
@@ -23,11 +24,9 @@ def write_ledger(ledger: Ledger, path: Path) -> None:
     types = {row["column_name"]: row["column_type"] for row in ledger.database.fetch(f"describe {requests}")}
     columns = {name: name for name in (*NATIVE_COLUMNS, *DERIVED_COLUMNS)}
     texts = [name for name in columns if types[name] == "VARCHAR"]
-    for tag in ledger.tags:
-        # A header is a cell as well.
-        name = f"tag {tag}" if tag.lower() in map(str.lower, columns) or tag[:1] in "=+-@\t\r" else tag
-        columns[name] = f"tags[{literal(tag)}]"
-        texts.append(name)
+    tags = tag_columns(ledger.tags, columns)
+    columns |= tags
+    texts += tags
     if suffix != ".parquet":
         columns["timestamp"] = _ISO_TIME
     if suffix == ".csv":
@@ -37,7 +36,7 @@ def write_ledger(ledger: Ledger, path: Path) -> None:
     with replacing(path) as temporary:
         try:
             ledger.database.execute(
-                f"copy (select {listed} from {requests} as listed order by listed.position)"
+                f"copy (select {listed} from {requests} as listed order by {IN_TIME_ORDER})"
                 f" to {literal(temporary)} ({FORMATS[suffix]}, use_tmp_file false)"
             )
         except duckdb.IOException as error:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time
 from functools import cached_property
@@ -52,6 +52,7 @@ class Query:
     cache: bool = True
     history: Path | None = None
     reads_history: bool = True
+    cluster: str | None = None
     # Set once the files have been found, as stdin can be read only once.
     files: list[LedgerFile] | None = None
 
@@ -97,6 +98,9 @@ def open_ledger(
     with TemporaryDirectory(prefix="cachecost-") as name, ExitStack() as stack:
         scratch = Path(name)
         files, histories = find_inputs(query, scratch)
+        if query.cluster is not None:
+            yield stack.enter_context(_on_cluster(query, files, histories, scratch))
+            return
         cache = RowCache(_named(query), files, scratch) if query.cache and any(file.stamp for file in files) else None
         wanted = cache.missing if cache else files
         with decoding(wanted, scratch, may_spawn=may_spawn) as batches:
@@ -131,6 +135,16 @@ def open_ledger(
         for module in imports:
             import_module(module)
         yield Ledger(database, staging.result(), catalog, Selection(window, query.by, query.where), query.demo)
+
+
+def _on_cluster(
+    query: Query, files: list[LedgerFile], histories: list[Path], scratch: Path
+) -> AbstractContextManager["Ledger"]:
+    try:
+        from cachecost.store.cluster.ledger import open_on_cluster
+    except ModuleNotFoundError as error:
+        raise CachecostError("--cluster needs Dask", "Install the extra: pip install 'cachecost[cluster]'") from error
+    return open_on_cluster(query, files, histories, scratch)
 
 
 def _catalog(query: Query) -> "Catalog":

@@ -46,17 +46,23 @@ def write_segments(database: Database, decoded: list[Decoded], folder: Path) -> 
         groups[each.format is None, fields, shape, options].append(each)
     if any(each.format for each in decoded):
         database.define("to_text", "to_count", "from_number", "from_spelling", "to_time")
-    staged = []
+    staged: list[StagedFile] = []
     for files in groups.values():
-        segment = str(folder / f"{uuid4().hex}.parquet") if files[0].format else None
+        # The names sort alike in each run, and so give the same row ids.
+        segment = str(folder / f"{len(staged):07}-{uuid4().hex}.parquet") if files[0].format else None
+        write = _write_table if files[0].sample else _write_requests
         try:
-            proved = bool(segment) and (_write_table if files[0].sample else _write_requests)(database, files, segment)
+            proved = write(database, files, segment) if segment else ""
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
             reason = str(error).splitlines()[0][:200]
             raise CachecostError(f"cannot read {files[0].file.label}: {reason}", "Check that it is whole.") from error
         staged += [
             StagedFile(
-                e.file, e.source_id, segment, e.format, e.counting, e.container, e.table, e.notes, proved, e.columns
+                *(e.file, e.source_id, segment, e.format, e.counting, e.container, e.table),
+                notes=e.notes + e.shared_notes,
+                proved=proved,
+                columns=e.columns,
+                shared_notes=e.shared_notes,
             )
             for e in files
         ]
@@ -79,7 +85,7 @@ def _from_sources(files: list[Decoded] | list[StagedFile]) -> str:
     return f"source_id in (select unnest({literal(str([each.source_id for each in files]))}::bigint[]))"
 
 
-def _write_requests(database: Database, files: list[Decoded], segment: str | None) -> bool:
+def _write_requests(database: Database, files: list[Decoded], segment: str) -> str:
     paths = sorted({each.rows_path or "" for each in files})
     columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in _REQUEST_COLUMNS.items())
     database.execute(f"""
@@ -95,17 +101,17 @@ def _write_requests(database: Database, files: list[Decoded], segment: str | Non
         where {_from_sources(files)}""")
     options = files[0].file.options
     _copy(database, segment, options.default_model, options.date_order, False, [])
-    return False
+    return ""
 
 
-def _write_table(database: Database, files: list[Decoded], segment: str | None) -> bool:
+def _write_table(database: Database, files: list[Decoded], segment: str) -> str:
     try:
         return _write_rows(Tables(database, files, quick=True), segment)
     except duckdb.InvalidInputException:
         return _write_rows(Tables(database, files, quick=False), segment)
 
 
-def _write_rows(tables: Tables, segment: str | None) -> bool:
+def _write_rows(tables: Tables, segment: str) -> str:
     database, files = tables.database, tables.files
     samples = [each.sample for each in files if each.sample]
     sample = Sample(
@@ -138,8 +144,9 @@ def _write_rows(tables: Tables, segment: str | None) -> bool:
     for each in files:
         each.counting, each.columns = convention.counting, read_from
         each.format = NATIVE if native and each.format == NAME else each.format
-    files[0].notes = files[0].notes + convention.notes
-    return convention.proved or sample.dots_group_thousands
+    files[0].shared_notes = convention.notes
+    outcome = convention.overrides, convention.date_order, sample.dots_group_thousands
+    return str(outcome) if convention.proved or sample.dots_group_thousands else ""
 
 
 def _overlooked(columns: Columns, sample: Sample) -> Iterator[str]:
@@ -163,7 +170,7 @@ def _overlooked(columns: Columns, sample: Sample) -> Iterator[str]:
 
 
 def _copy(
-    database: Database, segment: str | None, model: str | None, date_order: str | None, dots: bool, absent: list[str]
+    database: Database, segment: str, model: str | None, date_order: str | None, dots: bool, absent: list[str]
 ) -> None:
     wanted = f"* exclude ({', '.join(absent)})" if absent else "*"
     database.execute(

@@ -1,14 +1,18 @@
 """From segments to the `requests` view. Rows stay in their Parquet files, so memory does not grow with them."""
 
 import os
+from itertools import islice
 
 import duckdb
 
 from cachecost.errors import CachecostError
+from cachecost.formats.files.streams import numbered_lines
 from cachecost.records import NATIVE_TYPES, StagedFile
+from cachecost.results.common import RejectedRow
 from cachecost.store.database import Database, file_list, literal
 
-ROW_ID = "(file_index::bigint << 40) + file_row_number as row_id"
+# The bits from 48 up tell histories and a cluster's batches apart.
+ROW_ID = "(file_index::bigint << 34) + file_row_number as row_id"
 
 
 def stage(database: Database, files: list[StagedFile]) -> None:
@@ -24,7 +28,7 @@ def define_stored_rows(database: Database, files: list[StagedFile]) -> None:
     selects = [_segment_rows(database, read)] if read else []
     for number, history in enumerate((each for each in files if each.parts), 1):
         selects.append(
-            f"select * replace (row_id + ({number}::bigint << 54) as row_id), {literal(history.name)} as source,"
+            f"select * replace (row_id + ({number}::bigint << 48) as row_id), {literal(history.name)} as source,"
             " 1 as copies, null::varchar as problem, true as line_is_position"
             f" from ({history_rows(database, history.parts)})"
         )
@@ -100,3 +104,16 @@ def define_requests(database: Database, gateway_sessions: bool) -> None:
         database.view("staging/requests_in_sessions", "requests")
     else:
         database.execute("create view requests as from distinct_requests")
+
+
+def first_rejected(database: Database, staged: list[StagedFile], most: int) -> list[RejectedRow]:
+    """The first rejected rows of `stored_rows`, each with its true line number."""
+    files = {each.name: each for each in staged}
+    rejected = []
+    for row in database.rows("staging/rejected_rows", rows=most):
+        line, source = row["line"], files[row["source"]]
+        if row["line_is_position"] and source.container == "jsonl":
+            filled = (number for number, text in numbered_lines(source.file) if not text.isspace())
+            line = next(islice(filled, line - 1, None), line)
+        rejected.append(RejectedRow(row["source"], line, row["problem"]))
+    return sorted(rejected, key=lambda row: (row.source, row.line))

@@ -12,10 +12,7 @@ with readers as (
         -- What conversations open with is a shared front, however near it is to some prompt's size.
         and (
             $step = 1
-            or hash(unlinked.model_key, unlinked.seen) not in (
-                select hash(turns.model_key, turns.seen) from turns
-                where turns.place = 1 and not turns.anonymous
-            )
+            or hash(unlinked.model_key, unlinked.seen) not in (select opening_reads.read_key from opening_reads)
         )
 ),
 

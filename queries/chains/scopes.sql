@@ -1,19 +1,22 @@
--- One row per scope: what its hits show about how it behaves.
-select
-    scope,
-    max(sent - before_sent) filter (reads_before) as most_growth,
-    min(before_sent) filter (reads_before) as smallest_entry,
-    min(before_microseconds) filter (reads_before) / 1e6 as quickest_hit_seconds,
-    -- What the request before had read as well may be a front that other traffic keeps warm.
-    max(before_microseconds) filter (reads_before and reads_more and seen * 2 > before_sent) / 1e6
-        as slowest_hit_seconds,
-    -- A scope that writes nothing reads what others wrote, and so has their lifetime.
-    coalesce(
-        max(turns.entry_seconds), quantile_disc(max(turns.entry_seconds), 0.5) over (partition by min(model_key))
-    ) as entry_seconds,
-    bool_or(seen > 0) as ever_read,
-    count(*) as last_place,
-    any_value(sent) filter (place = 2) as second_sent,
-    min(moment) filter (reads_before or sent >= 8192) as under_way
-from turns
-group by scope
+-- The rows of `own_scopes`. A scope that writes nothing reads what others wrote, and so has their median lifetime.
+with upper_halves as (
+    select
+        first_model_key,
+        entry_seconds
+    from scope_lifetimes
+    qualify
+        2 * sum(scope_count) over (partition by first_model_key order by entry_seconds)
+        >= sum(scope_count) over (partition by first_model_key)
+),
+
+medians as (
+    select
+        first_model_key,
+        min(entry_seconds) as median_seconds
+    from upper_halves
+    group by first_model_key
+)
+
+select own_scopes.* replace (coalesce(own_scopes.entry_seconds, medians.median_seconds) as entry_seconds)
+from own_scopes
+left join medians on own_scopes.first_model_key = medians.first_model_key

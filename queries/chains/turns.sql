@@ -51,4 +51,4 @@ select
         before_row is not null and not anonymous and (reads_before or seen is null)
     ) as settled
 from facts
-window in_order as (partition by scope order by moment, sent, seen, id_hash)
+window in_order as (partition by scope order by moment, sent, seen, coalesce(id_hash, hash(model_key, cached, reply)))

@@ -1,5 +1,5 @@
 -- The selected requests as users see them in `export`, `sql` and `cachecost.load`. Columns may be added here,
--- but never renamed or removed.
+-- but never renamed or removed. `position` only orders them, and is not shown.
 select
     timestamp::timestamptz as timestamp,
     model,
@@ -33,6 +33,6 @@ select
     day,
     source,
     tags,
-    row_number() over (order by timestamp, source, line, request_id) as position
+    line as position
 from explained_requests
 where selected

@@ -1,0 +1,29 @@
+-- One row per selected request that missed, as users see them in `misses` and `sql`. Columns may be added here,
+-- but never renamed or removed.
+select
+    timestamp::timestamptz as timestamp,
+    model,
+    request_id,
+    conversation_id,
+    thread_id,
+    project,
+    client_version,
+    cause,
+    kind,
+    if(reported, 'reported', 'inferred') as evidence,
+    basis != 'conversation' as chain_inferred,
+    gap_seconds,
+    lifetime_seconds,
+    cache_diagnosis as diagnosis,
+    sent_tokens,
+    cache_read_tokens,
+    reusable_tokens,
+    repaid_tokens,
+    lost_usd,
+    cost_usd,
+    day,
+    source,
+    if(line_is_position, null, line) as line,
+    tags
+from explained_requests
+where selected and basis is not null and cause != 'tail'
