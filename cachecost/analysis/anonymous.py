@@ -1,35 +1,76 @@
-"""What `--anonymize` must still take out of a page whose requests have had their names replaced."""
+"""What `--anonymize` must still see to once the requests have had their names replaced."""
 
+import json
 import re
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from cachecost.results.common import Notice
+from cachecost.catalog.lookup import Catalog
+from cachecost.catalog.names import is_known_provider, parse_name
+from cachecost.catalog.rate_table import STANDARD
+from cachecost.records import UNKNOWN_MODEL
+from cachecost.results.common import EXAMPLES, Notice
 from cachecost.results.page import Page
+from cachecost.store.ledger import Ledger
+from cachecost.store.pricing import price_key
 
-# The messages of these notices name no file, project or column. Others are cut to a bare statement.
+# The messages of these notices name at most files, columns and models. Others are cut to a bare statement.
 _HARMLESS_NOTICES = {
     "demo",
+    "reading",
     "undated_requests",
     "cache_not_recorded",
     "writes_assumed",
     "unpriced_model",
     "no_read_rate",
-    "unknown_multiplier",
     "keep_alive_pings",
     "totals_only",
     "chains_inferred",
     "no_lifetime",
 }
-# A model's name can be a path, or hold an account or an organisation.
-_PRIVATE_MODEL = re.compile(r"^(/|~|\.|ft:|[A-Za-z]:\\)|arn:|projects/|accounts/|tunedModels/")
+_BARE_NOTICES = {
+    "history": "Some requests came from the history.",
+    "unknown_multiplier": "No multiplier is known for some tiers, speeds or regions: priced at the standard rate.",
+}
+# A catalog finds the model inside such a name, which also holds a path or an account.
+_WRAPPED_MODEL = re.compile(r"ft:|arn:|projects/|accounts/|tunedModels/|/.*/.*/|::|\\", re.IGNORECASE)
+_PUBLIC_MODIFIER = re.compile(r"batch|flex|priority|fast|regional|[a-z]{2}|[a-z]+(-gov)?-[a-z]+-?\d")
 _PUBLIC_CATALOGS = ("bundled catalog", "genai-prices")
+# A shorter name could be part of an ordinary word or number.
+_DISTINCT_LENGTH = 8
 
 
-def anonymous_page(page: Page, models: list[str]) -> Page:
-    """`models` are all the names of models in the ledger."""
+def private_names(ledger: Ledger) -> dict[str, str]:
+    """The kind of each name that sets a price and that no public catalog lists."""
+    public, names = Catalog(), {}
+    for key in map(price_key, ledger.database.rows("staging/price_keys")):
+        listed = public.resolve(key.model, key.provider)
+        if listed and not _WRAPPED_MODEL.search(key.model):
+            # A catalog may match a name by its start.
+            listed = listed if parse_name(key.model).stem.endswith(parse_name(listed.name).stem) else None
+        if key.model != UNKNOWN_MODEL and (not listed or _WRAPPED_MODEL.search(key.model)):
+            names[key.model] = "model"
+        own = ledger.catalog.resolve(key.model, key.provider)
+        if own and not public.resolve(own.name, own.provider):
+            names[own.name] = "model"
+        if key.provider and not is_known_provider(key.provider):
+            names[key.provider] = "provider"
+        for kind, value in {"tier": key.service_tier, "speed": key.speed, "region": key.region}.items():
+            if value and value.lower() not in STANDARD and not _PUBLIC_MODIFIER.fullmatch(value.lower()):
+                names[value] = kind
+    return names
+
+
+def kept_names(ledger: Ledger) -> list[Notice]:
+    """What an anonymous ledger still gives away."""
+    names = sorted(private_names(ledger))
+    listed = ", ".join(names[:EXAMPLES]) + f" and {len(names) - EXAMPLES:,} more" * (len(names) > EXAMPLES)
+    return [Notice("names_kept", f"These names set prices, so the file still holds them: {listed}")] if names else []
+
+
+def anonymous_page(page: Page, ledger: Ledger) -> Page:
     prices = [
         (
             name,
@@ -42,13 +83,27 @@ def anonymous_page(page: Page, models: list[str]) -> Page:
         )
         for name, sources in page.prices
     ]
-    page = replace(page, prices=prices, notices=list(dict.fromkeys(map(_bare, page.notices))))
-    private = sorted(filter(_PRIVATE_MODEL.search, models), key=len, reverse=True)
+    # The name of an inferred chain is a hash that could be guessed and tried.
+    conversations = [
+        (replace(summary, conversation_id=f"inferred-{number}") if summary.inferred else summary, bars)
+        for number, (summary, bars) in enumerate(page.conversations, 1)
+    ]
+    page = replace(
+        page, prices=prices, conversations=conversations, notices=list(dict.fromkeys(map(_bare, page.notices)))
+    )
+    named = " ".join(notice.message for notice in page.notices)
+    files = {name: "file" for each in ledger.files for name in (each.name, each.file.label) if name in named}
+    private = sorted((private_names(ledger) | files).items(), key=lambda item: -len(item[0]))
     if not private:
         return page
-    aliases = {name: f"model-{number}" for number, name in enumerate(private, 1)}
-    aliases |= {msgspec.json.encode(name).decode()[1:-1]: alias for name, alias in aliases.items()}
-    pattern = re.compile("|".join(map(re.escape, aliases)))
+    aliases = {name: f"{kind}-{number}" for number, (name, kind) in enumerate(private, 1)}
+    aliases |= {json.dumps(name)[1:-1]: alias for name, alias in aliases.items()}
+    pattern = re.compile(
+        "|".join(
+            re.escape(name) if len(name) >= _DISTINCT_LENGTH else rf'(?<![^="]){re.escape(name)}(?![^",:])'
+            for name in aliases
+        )
+    )
 
     def swapped(value: Any) -> Any:
         if isinstance(value, str):
@@ -68,4 +123,5 @@ def _bare(notice: Notice) -> Notice:
         return notice
     if notice.code == "rejected_rows":
         return Notice(notice.code, notice.message.partition(":")[0] + ".")
-    return Notice(notice.code, f"There is a notice ({notice.code}) that names files. `cachecost doctor` shows it.")
+    other = f"There is a notice ({notice.code}) that names files. `cachecost doctor` shows it."
+    return Notice(notice.code, _BARE_NOTICES.get(notice.code, other))

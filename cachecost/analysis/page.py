@@ -40,6 +40,8 @@ def compose(ledger: Ledger, query: Query, large_tokens: int) -> Page:
     misses = explain(ledger, query, 0) if has_counts else None
     whatif = replay(ledger) if has_counts and report.totals.cost_usd is not None else None
     notices = [notice for result in (report, misses, whatif) if result for notice in result.notices]
+    share = query.config.check.min_extra_cost_share
+    judged_since, regressions = _regressions(ledger, report, share) if has_counts else (None, [])
     return Page(
         notices=list({notice.code: notice for notice in notices if notice.code == "chains_inferred"}.values())
         + list(dict.fromkeys(notice for notice in notices if notice.code != "chains_inferred")),
@@ -49,7 +51,8 @@ def compose(ledger: Ledger, query: Query, large_tokens: int) -> Page:
         sizes=[build(SizeBin, row) for row in ledger.database.rows("page/size_bins", large_tokens=large_tokens)],
         gaps=[build(GapBin, row) for row in ledger.database.rows("page/gap_bins")] if has_counts else [],
         conversations=_conversations(ledger) if has_counts else [],
-        regressions=_regressions(ledger, report, query.config.check.min_extra_cost_share) if has_counts else [],
+        regressions=regressions,
+        judged_since=judged_since,
         layout=_layout(ledger, query),
         prices=prices,
     )
@@ -62,7 +65,9 @@ def _prices(ledger: Ledger) -> list[tuple[str, list[PriceSource]]]:
 
 
 def _conversations(ledger: Ledger) -> list[tuple[Summary, list[TurnBar]]]:
-    summaries = [build(Summary, row) for row in dearest(ledger, "", _CONVERSATIONS) if row["requests"] > 1]
+    rows = dearest(ledger, "", _CONVERSATIONS * 10)
+    summaries = [build(Summary, row) for row in rows if row["requests"] > 1 and row["reuse_share"] is not None]
+    del summaries[_CONVERSATIONS:]
     names = [each.conversation_id for each in summaries]
     ledger.database.table("conversations/turns", "conversation_turns", conversations=names)
     bars = ledger.database.rows("page/turn_bars", bars=_MOST_BARS)
@@ -79,24 +84,27 @@ def _layout(ledger: Ledger, query: Query) -> Layout | None:
     return None
 
 
-def _regressions(ledger: Ledger, report: Report, min_extra_share: float) -> list[Finding]:
-    """What `check --against previous` finds or, with too little before the window, `compare --at` an early day."""
+def _regressions(ledger: Ledger, report: Report, min_extra_share: float) -> tuple[date | None, list[Finding]]:
+    """What `check --against previous` finds or, with too little before the window, `compare --at` an early day.
+
+    That day comes first, or else None.
+    """
     window = ledger.selection.window
     if window.since:
         found = _between(ledger, window.previous(report.window.last_day), window, min_extra_share)
         if found is not None:
-            return found
+            return None, found
     totals = list(accumulate(day.requests or 0 for day in report.days))
     cuts: list[date] = []
     for share in _BASELINE_SHARES:
         cuts += [day.day for day, total in zip(report.days[1:], totals, strict=False) if total >= totals[-1] * share][
             :1
         ]
-    findings: list[Finding] = []
+    findings: tuple[date | None, list[Finding]] = None, []
     for cut in dict.fromkeys(cuts):
         start = midnight(cut, window.zone)
         found = _between(ledger, replace(window, until=start), replace(window, since=start), min_extra_share)
-        findings = findings if found is None else found
+        findings = findings if found is None else (cut, found)
         # One that is there from the first day judged may have begun before it.
         if not any(finding.onset == cut for finding in found or ()):
             break

@@ -75,6 +75,10 @@ def parse_name(model: str, provider: str | None = None) -> ModelName:
     return ModelName(logged, name, slug, bare_model(stem), host, region, tier)
 
 
+def is_known_provider(provider: str) -> bool:
+    return provider.strip().lower() in _PROVIDER_IDS
+
+
 def bare_model(name: str) -> str:
     """The name without its date, and Claude's many spellings as one: `claude-sonnet-4-6`."""
     name = _DATE_SUFFIX.sub("", name)

@@ -11,6 +11,7 @@ from cachecost.cli.options import By, LargeTokens, Ledgers, Output, option
 from cachecost.errors import CachecostError
 
 _PAGE_SUFFIXES = (".html", ".htm")
+_LARGE_TOKENS = 100_000
 
 
 def export(
@@ -20,7 +21,7 @@ def export(
         Path, Option("-o", "--output", metavar="FILE", help="A page (.html), or the requests (.csv, .jsonl, .parquet).")
     ] = Path("report.html"),
     by: By = None,
-    large: LargeTokens = 100_000,
+    large: LargeTokens = _LARGE_TOKENS,
     anonymize: Annotated[
         bool, option("--anonymize", None, "Replace project names, paths, ids and tag values.")
     ] = False,
@@ -34,9 +35,10 @@ def export(
     from cachecost.cli.printing import emit, say
     from cachecost.cli.session import opened, query_of
     from cachecost.render.document import Paragraph, View
+    from cachecost.results.common import Notice
     from cachecost.results.page import Written
     from cachecost.store.opening import input_paths
-    from cachecost.store.saving import refuse_inputs, write_text
+    from cachecost.store.saving import is_input, refuse_inputs, write_text
 
     query, is_page = query_of(ledgers, by or ["model"]), path.suffix.lower() in _PAGE_SUFFIXES
     if not is_page and (show or path.suffix.lower() not in (".csv", ".jsonl", ".parquet")):
@@ -46,35 +48,42 @@ def export(
             else "End the name with .html, .csv, .jsonl or .parquet."
         )
         raise CachecostError(f"cannot tell what to write to {path}", wanted)
+    if not is_page and (by or large != _LARGE_TOKENS):
+        raise CachecostError("--by and --large shape a page, and a ledger has every request", "Leave them out.")
     if path.exists():
         refuse_inputs(path, input_paths(query))
     with opened(query) as ledger:
+        from cachecost.analysis.anonymous import anonymous_page, kept_names
         from cachecost.analysis.overview import overview
 
         # Errors and the notices on stderr are for the user, so they keep the real names.
         seen = overview(ledger)
+        notices = list(seen.notices)
         if anonymize:
             ledger.anonymize()
         if is_page:
-            from cachecost.analysis.anonymous import anonymous_page
             from cachecost.analysis.page import compose
             from cachecost.render.page.document import to_html
 
             page = compose(ledger, query, large)
             if anonymize:
-                models = [row["model"] for row in ledger.database.rows("staging/price_keys")]
-                text = to_html(anonymous_page(page, models), _bare_command(ledgers))
+                hidden = {name: ["HIDDEN"] for name in query.where}
+                text = to_html(anonymous_page(page, ledger), _bare_command(ledgers, by, large), hidden)
             else:
-                text = to_html(page, shlex.join(["cachecost", *sys.argv[1:]]))
+                text = to_html(page, shlex.join(["cachecost", *sys.argv[1:]]), query.where)
             write_text(path, text)
         else:
             from cachecost.store.ledger_export import write_ledger
 
             write_ledger(ledger, path)
-    result = Written(
-        notices=seen.notices, path=str(path), requests=seen.total["row_count"], size_bytes=path.stat().st_size
-    )
-    done = f"Wrote {path}: {counted(result.requests, 'request')}, {result.size_bytes / 1e6:.1f} MB."
+            notices += kept_names(ledger) if anonymize else []
+            without_ids = any(row["loaded_rows"] > row["rows_with_request_id"] for row in seen.coverage)
+            if without_ids and is_input(path, input_paths(query)):
+                message = f"{path} is now among the ledgers, so requests with no id will count twice. Move it."
+                notices.append(Notice("export_among_inputs", message))
+    result = Written(notices=notices, path=str(path), requests=seen.total["row_count"], size_bytes=path.stat().st_size)
+    size = f"{result.size_bytes / 1e6:,.1f} MB" if result.size_bytes >= 1e5 else f"{result.size_bytes / 1e3:.1f} kB"
+    done = f"Wrote {path}: {counted(result.requests, 'request')}, {size}."
     emit(result, View([Paragraph(done)], [{"path": result.path, "requests": result.requests}]), output)
     if show:
         import webbrowser
@@ -83,10 +92,11 @@ def export(
             say(f"note: found no browser; open {path} yourself.")
 
 
-def _bare_command(ledgers: Ledgers) -> str:
+def _bare_command(ledgers: Ledgers, by: list[str] | None, large: int) -> str:
     """The command, with only the options that name nothing of the user's."""
     given = {"--days": ledgers.days, "--since": ledgers.since, "--until": ledgers.until, "--timezone": ledgers.timezone}
     words = [word for flag, value in given.items() if value for word in (flag, str(value))]
     words += ["--demo"] * ledgers.demo + ["LEDGER"] * bool(ledgers.paths)
     words += [word for each in ledgers.where or () for word in ("--where", f"{each.partition('=')[0]}=HIDDEN")]
+    words += [word for name in by or () for word in ("--by", name)] + ["--large", str(large)] * (large != _LARGE_TOKENS)
     return shlex.join(["cachecost", "export", *words, "--anonymize"])

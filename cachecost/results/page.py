@@ -1,5 +1,6 @@
 """The results of `export`: what a page shows, and what was written."""
 
+from datetime import date
 from decimal import Decimal
 
 from msgspec import Struct
@@ -51,6 +52,8 @@ class Page(Result, frozen=True, kw_only=True):
     misses: Misses | None
     whatif: WhatIf | None
     regressions: list[Finding]
+    # The days before this one are the regressions' baseline. With None, the window before is.
+    judged_since: date | None
     sizes: list[SizeBin]
     gaps: list[GapBin]
     conversations: list[tuple[Summary, list[TurnBar]]]

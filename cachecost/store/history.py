@@ -7,6 +7,7 @@ can run side by side and be killed at any point.
 import os
 import re
 import shutil
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -20,6 +21,7 @@ FORMAT = "history"
 FORMAT_VERSION = 1
 # Only smaller files are ever merged, and so deleted.
 SMALL_BYTES = 16 * 2**20
+# The last eight digits are the CRC-32 of the content, as Parquet would not notice a changed byte.
 PART_NAME = re.compile(r"history-v(\d+)-[0-9a-f]{32}\.parquet")
 
 
@@ -27,8 +29,26 @@ def usual_folder() -> Path:
     return user_data_path("cachecost", appauthor=False) / "history"
 
 
-def new_part(folder: Path) -> Path:
-    return folder / f"history-v{FORMAT_VERSION}-{uuid4().hex}.parquet"
+def new_part(folder: Path, content: Path) -> Path:
+    """The name that a file with this content takes in the history."""
+    return folder / f"history-v{FORMAT_VERSION}-{uuid4().hex[:24]}{_checksum(content)}.parquet"
+
+
+def _checksum(path: Path) -> str:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return f"{checksum:08x}"
+
+
+def _whole(part: Path) -> Path:
+    if not part.stem.endswith(_checksum(part)):
+        raise CachecostError(
+            f"the history's file {part.name} is damaged",
+            "Restore it from a backup, or move it out of the history's folder to go on without it.",
+        )
+    return part
 
 
 def part_names(folder: Path) -> list[str]:
@@ -43,7 +63,7 @@ def part_names(folder: Path) -> list[str]:
 
 
 def pinned_parts(folder: Path, scratch: Path) -> list[Path]:
-    """The history as it is now, safe from merges: small files are copied into `scratch`."""
+    """The history as it is now, safe from merges: small files are copied into `scratch`. Raises on damage."""
     copies = scratch / uuid4().hex
     copies.mkdir()
     while True:
@@ -59,7 +79,7 @@ def pinned_parts(folder: Path, scratch: Path) -> list[Path]:
             continue
         # A listing made during a merge can miss both the old files and the new one.
         if part_names(folder) == names:
-            return parts
+            return list(map(_whole, parts))
 
 
 def staged_history(folder: Path, scratch: Path, name: str | None = None) -> list[StagedFile]:

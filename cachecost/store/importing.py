@@ -1,10 +1,9 @@
 """Adding a ledger's requests to a history."""
 
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-
-import duckdb
 
 from cachecost.errors import CachecostError
 from cachecost.resources import read_query
@@ -39,20 +38,18 @@ def add_to_history(ledger: Ledger, folder: Path) -> Row:
 
 
 def _define_history(database: Database, parts: list[Path]) -> None:
-    rows = history_rows(database, list(map(str, parts))) if parts else "from distinct_requests where false"
+    rows = history_rows(list(map(str, parts))) if parts else "from distinct_requests where false"
     database.execute(f"create or replace view history_rows as {rows}")
 
 
 def _write_part(database: Database, folder: Path) -> None:
-    with replacing(new_part(folder)) as temporary:
-        try:
-            database.execute(
-                f"copy ({read_query('history/part')}) to {literal(temporary)} (format parquet, compression zstd,"
-                f" use_tmp_file false, kv_metadata {{cachecost_history_version: '{FORMAT_VERSION}'}})"
-            )
-        except duckdb.IOException as error:
-            reason = str(error).rpartition(": ")[2]
-            raise CachecostError(f"cannot write to {folder}: {reason}", "The history is as it was.") from error
+    content = database.folder / "part.parquet"
+    database.execute(
+        f"copy ({read_query('history/part')}) to {literal(content)} (format parquet, compression zstd,"
+        f" kv_metadata {{cachecost_history_version: '{FORMAT_VERSION}'}})"
+    )
+    with replacing(new_part(folder, content)) as temporary:
+        shutil.copyfile(content, temporary)
     sync_folder(folder)
 
 

@@ -163,7 +163,7 @@ def find_inputs(query: Query, scratch: Path) -> tuple[list[LedgerFile], list[Pat
     files = [file for file in found if not PART_NAME.fullmatch(os.path.basename(file.path))]
     folders = [Path(file.label).parent for file in found if PART_NAME.fullmatch(os.path.basename(file.path))]
     if query.reads_history and query.history_folder:
-        if not query.history_folder.is_dir():
+        if query.history and not query.history.is_dir():
             raise CachecostError(f"there is no history in {query.history_folder}", "`cachecost import` makes one.")
         folders.append(query.history_folder)
     elif query.reads_history and not query.demo and not _named(query):
@@ -206,7 +206,7 @@ def input_paths(query: Query) -> list[str]:
     paths = [str(query.price_file or ""), str(query.config_file or DEFAULT_FILE)]
     with TemporaryDirectory(prefix="cachecost-") as scratch, suppress(CachecostError):
         named = [path for path in query.paths if path != "-"]
-        paths += named
+        paths += query.paths
         if named or not query.paths:
             paths += [file.path for file in find_files(replace(query, paths=named), Path(scratch))]
     folder = query.history_folder or usual_folder()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +13,14 @@ from cachecost.errors import CachecostError
 TEMPORARY_NAME = re.compile(r"\.cachecost-[0-9a-f]{32}\.tmp")
 
 
+def is_input(path: Path, inputs: Iterable[str | Path | None]) -> bool:
+    """Whether `path` is one of the inputs, under any name. `-` is whatever stdin comes from."""
+    names = [sys.stdin.fileno() if each == "-" else each for each in inputs if each]
+    return path.exists() and any(os.path.exists(name) and os.path.samefile(path, name) for name in names)
+
+
 def refuse_inputs(path: Path, inputs: Iterable[str | Path | None]) -> None:
-    """Raise if `path` is one of the inputs, under any name."""
-    if path.exists() and any(each and os.path.exists(each) and path.samefile(each) for each in inputs):
+    if is_input(path, inputs):
         raise CachecostError(f"{path} is one of the inputs, and cachecost never changes those", "Choose another name.")
 
 

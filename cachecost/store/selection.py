@@ -63,7 +63,7 @@ def select(database: Database, selection: Selection, tags: list[str], anonymous:
         for name, values in selection.where.items()
     )
     in_utc = window.zone.key in ("UTC", "Etc/UTC")
-    local = "timestamp" if in_utc else f"timezone({literal(window.zone.key)}, timestamp::timestamptz)"
+    local = "timestamp" if in_utc else f"timezone({literal(window.zone.key)}, make_timestamptz(epoch_us(timestamp)))"
     filtered = (
         f"(select *, {filters or 'true'} as matches_filters from (select *, {local}::date as day from priced_requests))"
     )

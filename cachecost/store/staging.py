@@ -1,11 +1,7 @@
 """From segments to the `requests` view. Rows stay in their Parquet files, so memory does not grow with them."""
 
-import os
 from itertools import islice
 
-import duckdb
-
-from cachecost.errors import CachecostError
 from cachecost.formats.files.streams import numbered_lines
 from cachecost.records import NATIVE_TYPES, StagedFile
 from cachecost.results.common import RejectedRow
@@ -30,7 +26,7 @@ def define_stored_rows(database: Database, files: list[StagedFile]) -> None:
         selects.append(
             f"select * replace (row_id + ({number}::bigint << 48) as row_id), {literal(history.name)} as source,"
             " 1 as copies, null::varchar as problem, true as line_is_position"
-            f" from ({history_rows(database, history.parts)})"
+            f" from ({history_rows(history.parts)})"
         )
     database.execute(f"create view stored_rows as {' union all by name '.join(selects)}")
 
@@ -57,16 +53,8 @@ def _segment_rows(database: Database, files: list[StagedFile]) -> str:
         inner join sources using (source_id)"""
 
 
-def history_rows(database: Database, parts: list[str]) -> str:
+def history_rows(parts: list[str]) -> str:
     """A query for the rows of a history's files."""
-    for part in parts:
-        try:
-            database.execute(f"describe from read_parquet({file_list([part])})")
-        except (duckdb.Error, UnicodeDecodeError) as error:
-            raise CachecostError(
-                f"the history's file {os.path.basename(part)} is damaged",
-                "Restore it from a backup, or move it out of the history's folder to go on without it.",
-            ) from error
     return (
         f"select {ROW_ID}, * replace (make_timestamp(epoch_us(timestamp)) as timestamp)"
         f" from read_parquet({file_list(parts)}, hive_partitioning = false)"

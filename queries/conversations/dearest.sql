@@ -3,8 +3,8 @@ select
     conversation as conversation_id,
     bool_and(conversation_requests.conversation_id is null) as inferred,
     min(project) as project,
-    min(timestamp)::timestamptz as first_seen,
-    max(timestamp)::timestamptz as last_seen,
+    make_timestamptz(epoch_us(min(timestamp))) as first_seen,
+    make_timestamptz(epoch_us(max(timestamp))) as last_seen,
     count(*) as requests,
     max(sent_tokens) as largest_sent_tokens,
     sum(cache_read_tokens) filter (measured)

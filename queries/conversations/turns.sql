@@ -13,7 +13,7 @@ select
     ) as turn,
     own_requests.request_id,
     own_requests.thread_id,
-    own_requests.timestamp::timestamptz as timestamp,
+    make_timestamptz(epoch_us(own_requests.timestamp)) as timestamp,
     own_requests.model,
     links.row_id is not null as continues,
     gap_seconds(previous.clock, turns.clock) as gap_seconds,

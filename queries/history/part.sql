@@ -1,6 +1,6 @@
 -- A history file of format version 1. Every later release must read these columns.
 select
-    timestamp::timestamptz as timestamp,
+    make_timestamptz(epoch_us(timestamp)) as timestamp,
     model,
     provider,
     service_tier,

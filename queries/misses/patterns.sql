@@ -78,7 +78,7 @@ select
     project,
     client_version,
     sum(requests) as requests,
-    min(first_seen)::timestamptz as first_seen,
+    make_timestamptz(epoch_us(min(first_seen))) as first_seen,
     sum(lost_usd) as lost_usd
 from found
 group by all

@@ -7,6 +7,11 @@ select
         alias_of('id', previous_request_id) as previous_request_id,
         alias_of('id', conversation_id) as conversation_id,
         alias_of('id', thread_id) as thread_id,
+        -- A provider's own words for a miss decide its cause. Other text could hold anything.
+        case
+            when regexp_full_match(cache_diagnosis, '[a-z_]+') then cache_diagnosis
+            else alias_of('diagnosis', cache_diagnosis) || if(ends_with(cache_diagnosis, '_changed'), '_changed', '')
+        end as cache_diagnosis,
         map_from_entries(
             list_transform(
                 map_entries(tags),

@@ -1,7 +1,7 @@
 -- One row per selected request that missed, as users see them in `misses` and `sql`. Columns may be added here,
 -- but never renamed or removed.
 select
-    timestamp::timestamptz as timestamp,
+    make_timestamptz(epoch_us(timestamp)) as timestamp,
     model,
     request_id,
     conversation_id,

@@ -1,7 +1,7 @@
 -- The selected requests as users see them in `export`, `sql` and `cachecost.load`. Columns may be added here,
 -- but never renamed or removed. `position` only orders them, and is not shown.
 select
-    timestamp::timestamptz as timestamp,
+    make_timestamptz(epoch_us(timestamp)) as timestamp,
     model,
     provider,
     service_tier,

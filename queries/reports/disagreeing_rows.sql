@@ -2,7 +2,7 @@
 select
     source,
     request_id,
-    timestamp::timestamptz as timestamp,
+    make_timestamptz(epoch_us(timestamp)) as timestamp,
     model,
     recorded_cost_usd as recorded_usd,
     computed_usd,

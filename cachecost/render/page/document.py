@@ -1,7 +1,7 @@
 """The page itself: the answer first, then each section."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
@@ -19,13 +19,15 @@ from cachecost.results.page import Page
 
 _HERE = Path(__file__).parent
 _MOST_LISTED = 20
+_FEWEST_TO_JUDGE = 10
 
 
-def to_html(page: Page, command: str) -> str:
-    """The whole file. `command` is what made it."""
+def to_html(page: Page, command: str, where: Mapping[str, list[str]]) -> str:
+    """The whole file. `command` is what made it, and `where` its filters."""
     report = page.report
+    only = " and ".join(f"{name} is {' or '.join(values) or 'empty'}" for name, values in where.items())
     sections: dict[str, Sequence[Block | Chart]] = {
-        "Regressions": [Paragraph(each.message, "bad") for each in page.regressions[:_MOST_LISTED]],
+        "Regressions": list(_regressions(page)),
         "Requests measured": [
             report_view.measured(report.totals),
             *report_view.saving(report.totals),
@@ -49,7 +51,9 @@ def to_html(page: Page, command: str) -> str:
     plotly = find_spec("plotly")
     assert plotly and plotly.origin
     return Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
-        period=text(period(report.window) + ", synthetic demo" * report.input.demo),
+        period=text(
+            period(report.window) + f", only where {only}" * bool(only) + ", synthetic demo" * report.input.demo
+        ),
         answers="".join(_card(*each) for each in _answers(page)),
         caveats="".join(
             map(
@@ -62,6 +66,13 @@ def to_html(page: Page, command: str) -> str:
         plotly=(Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
         script=(_HERE / "page.js").read_text(encoding="utf-8"),
     )
+
+
+def _regressions(page: Page) -> Iterator[Block]:
+    if page.regressions:
+        yield from (Paragraph(each.message, "bad") for each in page.regressions[:_MOST_LISTED])
+        baseline = f"the days before {page.judged_since}" if page.judged_since else "as many days before the window"
+        yield Paragraph(f"Held against {baseline}. A month is counted at the pace since each began.", "quiet")
 
 
 def _section(title: str, items: Sequence[Block | Chart]) -> str:
@@ -82,8 +93,10 @@ def _card(tone: str, name: str, figure: str, detail: str) -> str:
 
 def _answers(page: Page) -> Iterator[tuple[str, str, str, str]]:
     """(tone, name, figure, detail) of what was saved, what was lost, and what to change."""
-    totals, lost, whatif = page.report.totals, page.report.lost, page.whatif
-    unknown = "No cache counts are recorded." if totals.reuse_share is None else "No request has a known price."
+    totals, lost = page.report.totals, page.report.lost
+    unknown = "The ledger holds totals only."
+    if totals.reuse_share is None or totals.cost_usd is None:
+        unknown = "No cache counts are recorded." if totals.reuse_share is None else "No request has a known price."
     if totals.saved_usd is None or totals.reuse_share is None:
         yield "", "The cache saved", "unknown", unknown
     else:
@@ -99,32 +112,32 @@ def _answers(page: Page) -> Iterator[tuple[str, str, str, str]]:
             detail,
         )
     if lost is None or totals.cost_usd is None:
-        yield (
-            "",
-            "Still lost to misses",
-            "unknown",
-            unknown if page.misses or totals.reuse_share is None else "The ledger holds totals only.",
-        )
+        yield ("", "Still lost to misses", "unknown", unknown)
     elif lost.largest_cause:
         share = percent(lost.lost_usd / totals.cost_usd)
         detail = f"That is {share} of the cost. The largest cause is {lost.largest_cause},"
-        detail += f" at {money(lost.largest_cause_usd)}."
+        detail += f" at {money(lost.largest_cause_usd)}: {money_charts.CAUSES[lost.largest_cause]}."
         yield "lost", "Still lost to misses", money(lost.lost_usd), detail
     else:
         yield "", "Still lost to misses", money(0), "The cache read all that there was to reuse."
+    yield _best_change(page, unknown)
+
+
+def _best_change(page: Page, unknown: str) -> tuple[str, str, str, str]:
+    name, whatif = "The change worth most", page.whatif
     best = next((each for each in whatif.scenarios if each.name == whatif.best), None) if whatif else None
-    if best:
-        monthly = best.saved_usd_per_month
-        pace = f" That is {money(monthly)} a month at this pace." if monthly else ""
-        figure = "~" * best.estimate + money(best.saved_usd)
-        yield "saved", "The change worth most", figure, f"{best.name}: {best.description}{pace}"
-    else:
-        yield (
-            "",
-            "The change worth most",
-            "none" if whatif else "unknown",
-            "No replayed setting was cheaper." if whatif else "",
-        )
+    reordered = page.layout.saved_usd if page.layout else None
+    if reordered and reordered > (best.saved_usd if best else 0):
+        return "saved", name, f"~{money(reordered)}", "Sort the prompt's blocks by how often they change."
+    if not whatif:
+        return "", name, "unknown", unknown
+    if not best:
+        return "", name, "none", "No replayed setting was cheaper."
+    if best.name == "no-cache" and (page.report.totals.requests or 0) < _FEWEST_TO_JUDGE:
+        return "", name, "unknown", "There are too few requests to tell: a cache pays only from the second one on."
+    monthly = best.saved_usd_per_month
+    pace = f" That is {money(monthly)} a month, at the pace of the whole window." if monthly else ""
+    return "saved", name, "~" * best.estimate + money(best.saved_usd), f"{best.name}: {best.description}{pace}"
 
 
 def _about(page: Page, command: str) -> Iterator[Block | Chart]:

@@ -9,7 +9,6 @@ from cachecost.render.document import Block, Table
 from cachecost.render.safe_text import printable
 
 Json = dict[str, Any]
-DOLLARS = {"tickformat": "$,", "rangemode": "tozero", "nticks": 6}
 SHARE = {"tickformat": ".0%", "range": [-0.04, 1.06]}
 
 
@@ -71,6 +70,12 @@ def points(name: str, colour: str, hovers: list[str], symbol: str = "circle", da
 
 def axis(title: str, **rest: Any) -> Json:
     return {"title": {"text": title}} | rest
+
+
+def dollars(span_usd: Decimal | float) -> Json:
+    """An axis of dollars, with cents where its ticks need them."""
+    form = "$,.2f" if 0.1 <= span_usd < 10 else "$,"
+    return {"tickformat": form, "rangemode": "tozero", "nticks": 5, "tickangle": 0}
 
 
 def rows_axis(names: list[str]) -> Json:

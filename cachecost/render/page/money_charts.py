@@ -7,13 +7,13 @@ from itertools import accumulate
 from cachecost.amounts import counted, key_cells, moment, money, number, percent, segment
 from cachecost.render.document import Heading, Paragraph, Table
 from cachecost.render.page.figure import (
-    DOLLARS,
     SHARE,
     Chart,
     Json,
     amount,
     axis,
     bars,
+    dollars,
     hover,
     points,
     rows_axis,
@@ -28,8 +28,19 @@ from cachecost.results.misses import Misses
 from cachecost.results.report import Day, Report
 from cachecost.results.whatif import WhatIf
 
+# For a reader who has not seen the manual.
+CAUSES = {
+    "tail": "a few tokens at the end of the reusable part were not read",
+    "compaction": "the conversation was summarized, and began again",
+    "model_switch": "the conversation went on under another model",
+    "expired": "the conversation stood idle for longer than the cache lasts",
+    "concurrent": "a request was sent before its cache entry was ready",
+    "not_cached": "the request before did not write its tokens to the cache",
+    "prefix_changed": "something early in the prompt changed",
+    "unknown": "the ledger does not tell why the cache missed",
+}
 _MOST_DAYS = 400
-_MOST_DAY_TICKS = 6
+_MOST_DAY_TICKS = 5
 _MOST_BARS = 15
 _MOST_PATTERNS = 8
 _MOST_ROWS = 250
@@ -50,6 +61,7 @@ def _day_layout(days: list[Day], regressions: list[Finding], y: Json) -> Json:
         "tickvals": ticks,
         "ticktext": names,
         "range": [-pad, len(days) - 1 + pad],
+        "tickangle": 0,
         "showgrid": False,
         "zeroline": False,
     }
@@ -85,7 +97,12 @@ def by_day(report: Report, regressions: list[Finding]) -> Iterator[Chart]:
                 ),
                 bars("cost", "cost", hovers, x=x, y=[amount(day.cost_usd) for day in days], width=0.55),
             ],
-            _day_layout(days, regressions, axis("USD per day", **DOLLARS)) | {"barmode": "overlay"},
+            _day_layout(
+                days,
+                regressions,
+                axis("USD per day", **dollars(max(max(day.cost_usd or 0, day.no_reuse_cost_usd or 0) for day in days))),
+            )
+            | {"barmode": "overlay"},
             Table(
                 ("day", "requests", "cost", "with no reuse", "saved"),
                 [
@@ -129,7 +146,8 @@ def by_group(report: Report) -> Iterator[Chart]:
     lowest = min(groups, key=lambda group: group.reuse_share or 0)
     table, *_ = report_view.groups(report.groups, _MOST_ROWS)
     assert isinstance(table, Table)
-    among = f"Of the {len(groups)} dearest, " if len(groups) < len(report.groups) else ""
+    counts = " with cache counts" * any(group.reuse_share is None for group in report.groups[: len(groups) + 1])
+    among = f"Of the {len(groups)} dearest{counts}, " if 1 < len(groups) < len(report.groups) else ""
     verb = "reused least:" if len(groups) > 1 else "reused"
     more = len(report.groups) - _MOST_ROWS
     yield Chart(
@@ -174,14 +192,18 @@ def waterfall(report: Report, misses: Misses) -> Iterator[Chart]:
     ]
     shown = ["+" * (colour == "lost" and usd > 0) + money(usd) for _, _, usd, colour in steps]
     counts = {each.cause: (percent(each.cost_share), number(each.requests)) for each in misses.causes}
-    rows = [(step[0], text, *counts.get(step[0], ("", ""))) for step, text in zip(steps, shown, strict=True)]
+    rows = [
+        (name, text, *counts.get(name, ("", "")), CAUSES.get(name, ""))
+        for (name, *_), text in zip(steps, shown, strict=True)
+    ]
     patterns = [
         Paragraph(
             f"{each.pattern} in {segment(each.segment)},"
             f" since {moment(each.first_seen, report.window.timezone, '%Y-%m-%d')},"
-            f" lost {money(each.lost_usd, 'tokens')}. {each.meaning}"
+            f" lost {money(each.lost_usd, 'an unpriced amount')}. {each.meaning}"
         )
         for each in misses.patterns[:_MOST_PATTERNS]
+        if each.lost_usd != 0
     ]
     yield Chart(
         f"Misses added {money(misses.lost_usd)} to a floor of {money(floor)}, led by {causes[0][0]}"
@@ -192,7 +214,7 @@ def waterfall(report: Report, misses: Misses) -> Iterator[Chart]:
             bars(
                 "USD",
                 [colour for *_, colour in steps],
-                [hover(step[0], text) for step, text in zip(steps, shown, strict=True)],
+                [hover(step[0], text, CAUSES.get(step[0], "")) for step, text in zip(steps, shown, strict=True)],
                 orientation="h",
                 y=list(range(len(steps))),
                 base=[float(start) for _, start, _, _ in steps],
@@ -201,10 +223,10 @@ def waterfall(report: Report, misses: Misses) -> Iterator[Chart]:
             )
         ],
         {
-            "xaxis": axis("USD", **DOLLARS, range=[0, float(max(no_reuse, cost)) * 1.15 or 1]),
+            "xaxis": axis("USD", **dollars(max(no_reuse, cost)), range=[0, float(max(no_reuse, cost)) * 1.15 or 1]),
             "yaxis": rows_axis([step[0] for step in steps]),
         },
-        Table(("", "dollars", "of the bill", "requests"), rows, "frrr"),
+        Table(("", "dollars", "of the bill", "requests", ""), rows, "frrrl"),
         rows_height(len(steps)),
         [*misses_view.remedies(misses.causes), *[Heading("Patterns")] * bool(patterns), *patterns],
     )
@@ -217,7 +239,7 @@ def scenarios(whatif: WhatIf) -> Chart:
     best = next((each for each in whatif.scenarios if each.name == whatif.best), None)
     amounts = [float(each.saved_usd) for each in drawn]
     low, high = min(0, *amounts), max(0, *amounts)
-    margin = (high - low) * 0.3 or 1
+    margin = (high - low) * 0.6 or 1
     return Chart(
         f"{counted(cheaper, 'change')} would have been cheaper; {best.name} saves most, {money(best.saved_usd)}"
         if best
@@ -239,11 +261,15 @@ def scenarios(whatif: WhatIf) -> Chart:
                 orientation="h",
                 y=list(range(len(drawn))),
                 x=amounts,
-                text=[money(each.saved_usd) for each in drawn],
             )
         ],
         {
-            "xaxis": axis("USD saved", **DOLLARS, range=[low - margin * (low < 0), high + margin]),
+            # Right of zero, where a narrow chart has room beside a loss.
+            "annotations": [
+                {"x": max(usd, 0), "y": row, "text": money(each.saved_usd), "xanchor": "left", "showarrow": False}
+                for row, (each, usd) in enumerate(zip(drawn, amounts, strict=True))
+            ],
+            "xaxis": axis("USD saved", **dollars(high - low), range=[low, high + margin]),
             "yaxis": rows_axis([each.name for each in drawn]),
         },
         whatif_view.scenarios(whatif),

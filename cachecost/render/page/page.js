@@ -21,7 +21,7 @@
         dragmode: false,
         paper_bgcolor: colour("card"),
         plot_bgcolor: colour("card"),
-      }, { displayModeBar: false });
+      }, { displayModeBar: false, typesetMath: false });
     }
   }
 

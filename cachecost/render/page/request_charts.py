@@ -46,7 +46,9 @@ def by_size(sizes: list[SizeBin], large: Large) -> Chart:
         (span, number(each.requests), percent(each.reuse_share), money(each.cost_usd))
         for each, span in zip(sizes, spans, strict=True)
     ]
-    title = f"No request sent more than {large.threshold_tokens:,} tokens"
+    lowest = min(sizes, key=lambda each: each.reuse_share)
+    title = f"Reuse was {'lowest, ' * (len(sizes) > 1)}{percent(lowest.reuse_share)}{',' * (len(sizes) > 1)}"
+    title += f" at about {lowest.mean_tokens:,} tokens"
     if large.reuse_p50 is not None:
         shares = {
             "p10": large.reuse_p10,
@@ -56,19 +58,18 @@ def by_size(sizes: list[SizeBin], large: Large) -> Chart:
             "p90": large.reuse_p90,
         }
         notes = [hover(f"large requests, {name}", f"reuse {percent(share)}") for name, share in shares.items()]
-        spot = [math.log10(high / 1.25)] * len(shares)
-        trace = points(
-            "large requests: p10, p25, median, p75, p90", "ink", notes, "line-ew-open", x=spot, y=list(shares.values())
-        )
-        traces.append(
-            trace | {"marker": trace["marker"] | {"size": [10, 16, 26, 16, 10]}, "line": trace["line"] | {"width": 1}}
-        )
+        # Side by side, as they often lie within a point of each other.
+        edge, high = math.log10(high), high * (high / low) ** 0.3
+        spots = [edge + (math.log10(high) - edge) * step / len(shares) for step in range(len(shares))]
+        name = "large requests: p10, p25, median, p75, p90"
+        traces.append(points(name, "ink", notes, "diamond", x=spots, y=list(shares.values()), mode="markers"))
         rows += [(f"large requests, {name}", "", percent(share), "") for name, share in shares.items()]
         title = f"The median large request reused {percent(large.reuse_p50)},"
         title += f" and the worst tenth {percent(large.reuse_p10)} or less"
     return Chart(
         title,
-        f"Reuse by the size of the request. A large one sent more than {large.threshold_tokens:,} tokens.",
+        f"Reuse by the size of the request. A large one sent more than {large.threshold_tokens:,} tokens"
+        + ("; the diamonds are their percentiles." if large.reuse_p50 is not None else "."),
         traces,
         {"xaxis": axis("tokens sent", **_log_ticks(low, high)), "yaxis": axis("reuse", **SHARE)}
         | rules([(math.log10(line), "large")], "muted"),
@@ -143,11 +144,12 @@ def by_gap(gaps: list[GapBin]) -> Chart:
 def turn_by_turn(summary: Summary, turns: list[TurnBar]) -> Chart:
     names = [f"{each.first_turn:,}" + f" to {each.last_turn:,}" * (each.last_turn > each.first_turn) for each in turns]
     counts = [(each.cache_read_tokens, each.cache_write_tokens, each.uncached_tokens) for each in turns]
-    losses = [f"{each.cause}, lost {money(each.lost_usd, 'tokens')}" if each.cause else "" for each in turns]
+    losses = [(each.cause or "") + f", lost {money(each.lost_usd)}" * bool(each.lost_usd) for each in turns]
+    merged = len(turns) < summary.requests
+    parts = [f"mean {part}" if merged else part for part in ("read", "written", "plain")]
+    cost = "cost of all" if merged else "cost"
     hovers = [
-        hover(
-            f"turn {name}", "read {:,}, written {:,}, plain {:,}".format(*tokens), f"cost {money(each.cost_usd)}", loss
-        )
+        hover(f"turn {name}", ", ".join(map("{} {:,}".format, parts, tokens)), f"{cost} {money(each.cost_usd)}", loss)
         for each, name, tokens, loss in zip(turns, names, counts, losses, strict=True)
     ]
     x = [each.first_turn for each in turns]
@@ -165,12 +167,13 @@ def turn_by_turn(summary: Summary, turns: list[TurnBar]) -> Chart:
     return Chart(
         f"{counted(summary.requests, 'request')} cost {money(summary.cost_usd, 'an unknown amount')}"
         + (
-            f", with {money(summary.lost_usd, 'tokens')} lost and {counted(summary.misses, 'miss')}"
+            f", with {counted(summary.misses, 'miss')}"
+            + f" and {money(summary.lost_usd)} lost" * bool(summary.lost_usd)
             if summary.misses
             else ", with no miss"
         ),
         f"Conversation {clipped(summary.conversation_id, 60)}{project}."
-        + " Each bar is the mean of several turns." * (len(turns) < summary.requests),
+        + " Each bar is the mean of several turns." * merged,
         traces,
         {
             "barmode": "stack",
@@ -179,7 +182,7 @@ def turn_by_turn(summary: Summary, turns: list[TurnBar]) -> Chart:
             "yaxis": axis("tokens sent"),
         },
         Table(
-            ("turn", "read", "written", "plain", "cost", "miss"),
+            ("turn", *parts, cost, "miss"),
             [
                 (name, *map(number, tokens), money(each.cost_usd), loss)
                 for each, name, tokens, loss in zip(turns, names, counts, losses, strict=True)

@@ -1,5 +1,6 @@
 """The connection to a Dask scheduler, with its failures in the user's terms."""
 
+import asyncio
 import logging
 import re
 import time
@@ -11,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, wait
+from distributed import Client, KilledWorker, LocalCluster, Security, wait
+from distributed.comm import connect
 
 from cachecost.errors import CachecostError
 
@@ -65,8 +67,11 @@ def connected(address: str, scratch: Path) -> Iterator[Cluster]:
     with ExitStack() as stack:
         target = stack.enter_context(_local(scratch)) if address.lower() == LOCAL else address.rstrip("/")
         try:
+            if isinstance(target, str):
+                asyncio.run(_greet(target))
             client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS))
-        except (OSError, TypeError, ValueError, RuntimeError, OverflowError) as error:
+        except Exception as error:
+            # Another kind of server can answer anything.
             raise CachecostError(
                 f"cannot reach a Dask scheduler at {address}: {error.__cause__ or error}",
                 "Check the address, or try --cluster local.",
@@ -81,6 +86,16 @@ def connected(address: str, scratch: Path) -> Iterator[Cluster]:
             if client.status == "running" and isinstance(error, OSError) and error.filename:
                 raise
             raise CachecostError(f"lost the connection to the scheduler at {address}") from error
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on a port that is open but silent, such as the dashboard's."""
+    arguments = Security().get_connection_args("client")
+    try:
+        comm = await asyncio.wait_for(connect(address, _CONNECT_SECONDS - 1, **arguments), _CONNECT_SECONDS)
+    except TimeoutError:
+        raise OSError("something listens there, but gives no answer") from None
+    await comm.close()
 
 
 def _local(scratch: Path) -> Any:
