@@ -7,8 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 CACHECOST = [sys.executable, "-m", "cachecost"]
 
@@ -40,6 +43,18 @@ def run(command: list[str], environment: dict[str, str], codes: tuple[int, ...] 
         if os.waitstatus_to_exitcode(status) not in codes:
             raise SystemExit(f"{' '.join(command)} failed:\n{errors.read().decode()}")
         return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def whole_megabytes(command: list[str], environment: dict[str, str]) -> float:
+    """The peak of the resident memory of a program and its children together, sampled every 10 ms."""
+    peak_bytes = 0
+    with psutil.Popen(command, env=environment, cwd=environment["HOME"], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = (process, *process.children(recursive=True))
+                peak_bytes = max(peak_bytes, sum(each.memory_info().rss for each in family))
+            time.sleep(0.01)
+    return peak_bytes / 2**20
 
 
 def median_seconds(runs: list[Run]) -> float:
