@@ -1,4 +1,4 @@
-"""Fixtures for all tests. Tests drive the command line, which is the only public surface."""
+"""Fixtures for all tests. Tests drive the public surface: the command line and `cachecost.load`."""
 
 import os
 import subprocess

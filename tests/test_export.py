@@ -86,3 +86,28 @@ def test_open_hands_the_page_to_the_browser(cli, ledger, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", opened.append)
     assert cli("export", ledger(row()), "--open").code == 0
     assert opened == [Path("report.html").resolve().as_uri()]
+
+
+def test_a_file_on_stdin_is_an_input(ledger):
+    path = ledger(*script())
+    before = path.read_bytes()
+    with path.open() as given:
+        command = [sys.executable, "-m", "cachecost", "export", "-", "-o", path]
+        assert b"one of the inputs" in subprocess.run(command, stdin=given, capture_output=True).stderr
+    assert path.read_bytes() == before
+
+
+def test_an_export_that_would_double_its_folder_says_so(cli, ledger):
+    ledger(row(), name="logs/a.jsonl")
+    assert not cli("export", "logs", "-o", "out.csv", "--json").json["notices"]
+    assert "count twice" in cli("export", "logs", "-o", "logs/out.csv", "--json").notices["export_among_inputs"]
+
+
+def test_anonymous_ledger_lists_the_private_names_that_it_keeps(cli, ledger):
+    path = ledger(
+        row(model="azure/zebra-prod", provider="yak-gateway", cache_diagnosis="wombat's tools_changed"),
+        row(model="us.anthropic.claude-sonnet-5", provider="bedrock", region="us-east-1", service_tier="batch"),
+    )
+    notices = cli("export", path, "--anonymize", "-o", "out.jsonl", "--json").notices
+    assert notices["names_kept"].endswith("holds them: azure/zebra-prod, yak-gateway")
+    assert "wombat" not in Path("out.jsonl").read_text()

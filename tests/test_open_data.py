@@ -127,6 +127,11 @@ def test_load_gives_a_typed_frame_in_time_order(ledger):
     assert (frame.schema["provider"], frame.schema["output_tokens"]) == (polars.String, polars.Int64)
 
 
+def test_load_keeps_the_instant_in_another_zone(ledger):
+    frame = cachecost.load(ledger(row(timestamp="2026-09-20T20:00:00Z")), timezone="Asia/Tokyo")
+    assert frame.select("timestamp", "day").row(0) == (datetime(2026, 9, 20, 20, tzinfo=UTC), date(2026, 9, 21))
+
+
 def test_load_takes_the_command_lines_options(ledger):
     def call(day, team):
         return {"at": f"2026-09-{day}T10:00:00Z", "model": "acme-1", "n": day * 100, "team": team}

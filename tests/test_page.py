@@ -129,6 +129,7 @@ def test_prompt_is_a_strip_of_bands_with_none_of_its_text(shown):
     strip = page.locator(".chart").last.evaluate("chart => chart.data")
     (moving,) = (trace for trace in strip if trace["name"] == "per turn")
     assert moving["base"][0] < 20 and moving["base"][1] > 2000
+    assert "Sort the prompt" in page.locator(".card").last.inner_text()
     assert not re.search("Secretive|secretly", Path("report.html").read_text())
 
 
@@ -145,6 +146,27 @@ def test_anonymous_page_has_the_same_figures_and_no_names(cli):
     secrets = ("zebra", "yak", "wombat", "urchin", "toucan", "tapir", "stoat", "quokka")
     assert [[name for name in secrets if name in page] for page in pages] == [list(secrets), []]
     assert re.findall(r"\$[\d.,]+", pages[0]) == re.findall(r"\$[\d.,]+", pages[1])
+
+
+def page_text(cli, *arguments) -> str:
+    assert cli("export", *arguments).code == 0
+    return Path("report.html").read_text().partition("</main>")[0]
+
+
+def test_anonymous_page_replaces_every_name_that_no_catalog_lists(cli, ledger):
+    private = ["openai//home/zebra/w", "openai/ft:gpt-4o:zebra::1", "D:/Users/zebra", "azure/zebra-prod", "zebra"]
+    private += ["zebra/llama-ft", "claude-sonnet-5-zebra", "gpt-4o-zebra"]
+    public = ["gpt-4o-2024-08-06", "anthropic/claude-sonnet-5", "gemini-2.5-flash"]
+    rows = [row(model=name) for name in private + public]
+    path = ledger(*rows, row(provider="zebra-gateway"), row(region="zebra-dc"), row(service_tier="Zebra-gold"))
+    text = page_text(cli, path, "--anonymize", "--by", "model", "--by", "provider", "--by", "region")
+    assert "zebra" not in text.lower() and all(name in text for name in public)
+
+
+def test_page_says_what_it_leaves_out(cli, ledger):
+    blind = script(conversation_id="blind", project="a", cache_read_tokens=None, cache_write_tokens=None)
+    text = page_text(cli, ledger(*blind, *script(project="a"), row(project="b")), "--where", "project=a")
+    assert "only where project is a" in text and "blind" not in text and "Conversation c " in text
 
 
 def test_real_transcripts(cli, shown, corpus):

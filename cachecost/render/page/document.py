@@ -26,6 +26,7 @@ def to_html(page: Page, command: str, where: Mapping[str, list[str]]) -> str:
     """The whole file. `command` is what made it, and `where` its filters."""
     report = page.report
     only = " and ".join(f"{name} is {' or '.join(values) or 'empty'}" for name, values in where.items())
+    scope = f", only where {only}" * bool(only) + ", synthetic demo" * report.input.demo
     sections: dict[str, Sequence[Block | Chart]] = {
         "Regressions": list(_regressions(page)),
         "Requests measured": [
@@ -51,9 +52,7 @@ def to_html(page: Page, command: str, where: Mapping[str, list[str]]) -> str:
     plotly = find_spec("plotly")
     assert plotly and plotly.origin
     return Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
-        period=text(
-            period(report.window) + f", only where {only}" * bool(only) + ", synthetic demo" * report.input.demo
-        ),
+        period=text(period(report.window) + scope),
         answers="".join(_card(*each) for each in _answers(page)),
         caveats="".join(
             map(
@@ -156,7 +155,7 @@ def _about(page: Page, command: str) -> Iterator[Block | Chart]:
     for name, sources in page.prices:
         for source in sources:
             if source.supplies != "cache rules":
-                models[origin(source)].append(clipped(name, 50))
+                models[origin(source, with_age=False)].append(clipped(name, 50))
     if models:
         yield Heading("Prices")
         listed = [

@@ -81,6 +81,7 @@ def by_day(report: Report, regressions: list[Finding]) -> Iterator[Chart]:
             hover(str(day.day), f"cost {money(day.cost_usd)}", f"with no reuse {money(day.no_reuse_cost_usd)}")
             for day in days
         ]
+        highest = max(usd or 0 for day in days for usd in (day.cost_usd, day.no_reuse_cost_usd))
         dearest = max(days, key=lambda day: day.cost_usd or 0)
         yield Chart(
             f"The dearest day, {dearest.day}, cost {money(dearest.cost_usd)}"
@@ -100,7 +101,7 @@ def by_day(report: Report, regressions: list[Finding]) -> Iterator[Chart]:
             _day_layout(
                 days,
                 regressions,
-                axis("USD per day", **dollars(max(max(day.cost_usd or 0, day.no_reuse_cost_usd or 0) for day in days))),
+                axis("USD per day", **dollars(highest)),
             )
             | {"barmode": "overlay"},
             Table(

@@ -166,12 +166,8 @@ def turn_by_turn(summary: Summary, turns: list[TurnBar]) -> Chart:
     whole = {"dtick": 1} if len(turns) < 12 else {}
     return Chart(
         f"{counted(summary.requests, 'request')} cost {money(summary.cost_usd, 'an unknown amount')}"
-        + (
-            f", with {counted(summary.misses, 'miss')}"
-            + f" and {money(summary.lost_usd)} lost" * bool(summary.lost_usd)
-            if summary.misses
-            else ", with no miss"
-        ),
+        + f", with {counted(summary.misses, 'miss') if summary.misses else 'no miss'}"
+        + f" and {money(summary.lost_usd)} lost" * bool(summary.misses and summary.lost_usd),
         f"Conversation {clipped(summary.conversation_id, 60)}{project}."
         + " Each bar is the mean of several turns." * merged,
         traces,

@@ -72,10 +72,10 @@ def _in_full(model: ModelPrices) -> Iterator[Block]:
     yield Table(None, [*facts, *((source.supplies, origin(source)) for source in model.sources)], "ll")
 
 
-def origin(source: PriceSource) -> str:
+def origin(source: PriceSource, *, with_age: bool = True) -> str:
     """`bundled catalog (a page), checked 2026-12-25, 3 days ago`."""
     where = source.catalog + (f" ({source.source})" if source.source else "")
     if source.age_days is None:
         return f"{where}, of unknown age"
     age = f"{counted(source.age_days, 'day')} ago" if source.age_days else "today"
-    return f"{where}, checked {source.checked}, {age}"
+    return f"{where}, checked {source.checked}" + f", {age}" * with_age

@@ -13,7 +13,7 @@ from typing import Any
 
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, Security, wait
-from distributed.comm import connect
+from distributed.comm.core import connect
 
 from cachecost.errors import CachecostError
 
