@@ -33,11 +33,14 @@ def main() -> bool:
             met.append(verdict(f"{command}, 1M rows in {suffix}", seconds, limit, " s"))
         for shape in SHAPES:
             ledger = write(home, MILLION, shape)
-            small = median_seconds([first("report", ledger, *LIMIT) for _ in range(3)])
+            small = median_seconds([first("report", ledger) for _ in range(5)])
             ledger = write(home, 10 * MILLION, shape)
+            roomy = median_seconds([first("report", ledger) for _ in range(3)])
             large = first("report", ledger, *LIMIT)
-            print(f"{shape}: 1M rows {small:.1f} s; 10M rows {large.seconds:.1f} s, {large.peak_megabytes:.0f} MB")
-            met.append(verdict("  10M rows / 1M rows", large.seconds / small, 12))
+            print(f"{shape}: 1M rows {small:.1f} s; 10M rows {roomy:.1f} s")
+            print(f"  within 1GB {large.seconds:.1f} s, {large.peak_megabytes:.0f} MB")
+            met.append(verdict("  10M rows / 1M rows", roomy / small, 12))
+            met.append(verdict("  the same within 1GB", large.seconds / small, 12))
             if shape == "conversations":
                 misses = run([*CACHECOST, "misses", str(ledger[0]), "--json", *LIMIT], sealed(home))
                 met.append(verdict("  report, then misses, 10M rows", large.seconds + misses.seconds, 45, " s"))

@@ -1,6 +1,7 @@
 """Large flat ledgers for the benchmarks: one simulated month, repeated by other users at other times."""
 
 import multiprocessing
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -71,4 +72,6 @@ def _write(folder: Path, rows: int, shape: str, suffix: str, files: int) -> tupl
             f"copy (select *, hash(request_id) % {files} as server from ledger) to '{target}'"
             " (format json, partition_by server, overwrite)"
         )
+    # Or the disk would still be busy with the ledger during the first timed run.
+    os.sync()
     return target, database.execute("select sum(sent_tokens) from ledger").fetchone()[0]
