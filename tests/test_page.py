@@ -164,9 +164,9 @@ def test_anonymous_page_replaces_every_name_that_no_catalog_lists(cli, ledger):
 
 
 def test_page_says_what_it_leaves_out(cli, ledger):
-    blind = script(conversation_id="blind", project="a", cache_read_tokens=None, cache_write_tokens=None)
-    text = page_text(cli, ledger(*blind, *script(project="a"), row(project="b")), "--where", "project=a")
-    assert "only where project is a" in text and "blind" not in text and "Conversation c " in text
+    uncounted = script(conversation_id="uncounted", project="a", cache_read_tokens=None, cache_write_tokens=None)
+    text = page_text(cli, ledger(*uncounted, *script(project="a"), row(project="b")), "--where", "project=a")
+    assert "only where project is a" in text and "uncounted" not in text and "Conversation c " in text
 
 
 def test_real_transcripts(cli, shown, corpus):
