@@ -22,7 +22,7 @@ _BAND_COLOURS = {"fixed": "read", "occasional": "written", "per_turn": "plain"}
 def _log_ticks(low: float, high: float) -> Json:
     """Ticks for an axis that is drawn as the logarithm of tokens."""
     steps = (1, 2, 5) if high / low < 120 else (1,)
-    values = [step * 10**power for power in range(14) for step in steps]
+    values = [step * 10**power for power in range(14) for step in steps if step * 10**power <= high]
     names = [
         f"{value / 1e6:g}M" if value >= 1e6 else f"{value / 1e3:g}k" if value >= 1e3 else str(value) for value in values
     ]
@@ -40,6 +40,7 @@ def by_size(sizes: list[SizeBin], large: Large) -> Chart:
     ]
     line = max(large.threshold_tokens, 1)
     low, high = min(sizes[0].least_tokens, line) / 1.5, max(sizes[-1].most_tokens, line) * 1.6
+    ticks = _log_ticks(low, high)
     x = [math.log10(each.mean_tokens) for each in sizes]
     traces = [points("reuse at that size", "read", hovers, x=x, y=[each.reuse_share for each in sizes])]
     rows = [
@@ -59,8 +60,8 @@ def by_size(sizes: list[SizeBin], large: Large) -> Chart:
         }
         notes = [hover(f"large requests, {name}", f"reuse {percent(share)}") for name, share in shares.items()]
         # Side by side, as they often lie within a point of each other.
-        edge, high = math.log10(high), high * (high / low) ** 0.3
-        spots = [edge + (math.log10(high) - edge) * step / len(shares) for step in range(len(shares))]
+        start, edge = ticks["range"]
+        *spots, ticks["range"][1] = (edge + (edge - start) * 0.05 * step for step in range(1, len(shares) + 2))
         name = "large requests: p10, p25, median, p75, p90"
         traces.append(points(name, "ink", notes, "diamond", x=spots, y=list(shares.values()), mode="markers"))
         rows += [(f"large requests, {name}", "", percent(share), "") for name, share in shares.items()]
@@ -71,7 +72,7 @@ def by_size(sizes: list[SizeBin], large: Large) -> Chart:
         f"Reuse by the size of the request. A large one sent more than {large.threshold_tokens:,} tokens"
         + ("; the diamonds are their percentiles." if large.reuse_p50 is not None else "."),
         traces,
-        {"xaxis": axis("tokens sent", **_log_ticks(low, high)), "yaxis": axis("reuse", **SHARE)}
+        {"xaxis": axis("tokens sent", **ticks), "yaxis": axis("reuse", **SHARE)}
         | rules([(math.log10(line), "large")], "muted"),
         Table(("tokens sent", "requests", "reuse", "cost"), rows, "lrrr"),
     )
