@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from distributed import LocalCluster, SchedulerPlugin
 from gate_cases import FAILING, WINDOW, write_weeks
-from support import FIXTURES, row, script, turn, write_jsonl
+from support import FIXTURES, row, script, turn, write, write_jsonl
 from truth import FROZEN, TROUBLED
 from vendor_support import copied_sample
 
@@ -23,6 +23,17 @@ from cachecost.store.cluster import connection, partitioning
 
 REPORT = ("report", "--large", "30k", "--by", "project", "--by", "model")
 MISSES = ("misses", "--top", "100k", "--by", "day")
+# Every Python process notes the hosts that it binds or connects to, and is stopped from reaching another.
+WATCHER = """
+import os, sys
+def hook(event, arguments):
+    if event in ("socket.bind", "socket.connect") and isinstance(arguments[1], tuple):
+        with open(os.environ["HOSTS"], "a") as hosts:
+            print(repr(arguments[1][0]).strip("'") or "any", file=hosts)
+        if arguments[1][0] not in ("127.0.0.1", "::1"):
+            raise OSError("not this machine")
+sys.addaudithook(hook)
+"""
 
 
 @contextmanager
@@ -183,8 +194,11 @@ def test_files_that_change_before_a_lost_part_is_read_again_give_no_result(cli, 
         cli("misses", "logs", "--cluster", cluster.scheduler_address).refused("have changed since")
 
 
-def test_local_starts_its_own_cluster(process):
-    assert process("report", "--demo", "--cluster", "local") == process("report", "--demo")
+def test_local_starts_its_own_cluster_on_this_machine_only(process):
+    write("watch/sitecustomize.py", WATCHER)
+    watched = {"PYTHONPATH": str(Path("watch").absolute()), "HOSTS": str(Path("hosts").absolute())}
+    assert process("report", "--demo", "--cluster", "local", **watched) == process("report", "--demo")
+    assert set(Path("hosts").read_text().split()) - {"::1"} == {"127.0.0.1"}
 
 
 @pytest.mark.parametrize("listening", [False, True])

@@ -146,7 +146,8 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
             fields.setdefault(field, [[(spelled[normalised(column)],)]])
     claimed = {path for tries in fields.values() for path in tries[0] if len(tries[0]) == 1}
     settled = {*fields, *file.options.map} | (set(INPUT_FIELDS) if set(fields) & set(INPUT_FIELDS) else set())
-    for _, field, path in sorted((found[1], found[0], path) for path in paths if (found := field_at(path))):
+    ranked = ((found[1], path != (found[0],), found[0], path) for path in paths if (found := field_at(path)))
+    for _, _, field, path in sorted(ranked):
         if field not in settled and path not in claimed and not preset and (path == (field,) or not exported):
             fields.setdefault(field, []).append([path])
     _tidy(fields, file)
