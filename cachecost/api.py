@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import msgspec
 import polars
@@ -18,6 +19,14 @@ from cachecost.store.open_data import requests_in_order
 from cachecost.store.opening import Query, open_ledger
 
 PathName = str | os.PathLike[str]
+Value = str | int | bool | None
+
+
+class _Window(msgspec.Struct):
+    days: int | None
+    since: str | None
+    until: str | None
+    timezone: str | None
 
 
 def load(
@@ -26,8 +35,8 @@ def load(
     days: int | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
-    timezone: str | None = None,
-    where: Mapping[str, str | Iterable[str]] | None = None,
+    timezone: str | ZoneInfo | None = None,
+    where: Mapping[str, Value | Iterable[Value]] | None = None,
     prices: PathName | None = None,
     config: PathName | None = None,
     history: PathName | None = None,
@@ -57,17 +66,17 @@ def load(
         raise CachecostError("the list of ledgers is empty", "To read the coding agents' logs, give None.")
     reading = {"table": table, "map": dict(map or {}), "only": dict(only or {}), "input_format": input_format}
     reading |= {"default_model": default_model, "date_order": date_order}
+    texts = [each.isoformat() if isinstance(each, date) else each for each in (since, until)]
     try:
+        window = {"days": days, "since": texts[0], "until": texts[1], "timezone": getattr(timezone, "key", timezone)}
+        checked = msgspec.convert(window, _Window)
         query = Query(
             paths=[os.fspath(path) for path in named],
             config=read_config(_path(config)),
             config_file=_path(config),
             reading=msgspec.convert(reading, ReadOptions),
             prices=_path(prices),
-            days=days,
-            since=since.isoformat() if isinstance(since, date) else since,
-            until=until.isoformat() if isinstance(until, date) else until,
-            timezone=timezone,
+            **msgspec.structs.asdict(checked),
             where={name: _alternatives(value) for name, value in (where or {}).items()},
             demo=demo,
             cache=cache,
@@ -87,5 +96,6 @@ def _path(name: PathName | None) -> Path | None:
     return None if name is None else Path(name).expanduser()
 
 
-def _alternatives(value: str | Iterable[str]) -> list[str]:
-    return [str(each) for each in value] if isinstance(value, Iterable) and not isinstance(value, str) else [str(value)]
+def _alternatives(value: Value | Iterable[Value]) -> list[str]:
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return ["" if each is None else str(each).lower() if isinstance(each, bool) else str(each) for each in values]

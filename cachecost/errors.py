@@ -21,6 +21,10 @@ class CachecostWarning(UserWarning):
         self.code = code
 
 
+class NoFilesError(CachecostError):
+    """A path or a glob leads to no file."""
+
+
 class NotALedgerError(CachecostError):
     """A file holds no usage. Fatal when the user named it, a notice when it was met in a folder."""
 

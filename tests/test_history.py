@@ -16,6 +16,7 @@ from vendor_support import copied_sample
 HISTORY = Path("history")
 CACHECOST = [sys.executable, "-m", "cachecost"]
 FORMATS = sorted(path.parent.name for path in FIXTURES.glob("*/sample"))
+SAID = ("prompt", "user_input", "prompt_preview", "last_user_msg", "user_query", "title")
 # Runs cachecost, and kills it just before its Nth change to the history's folder.
 KILLER = """
 import os, runpy, signal, sys
@@ -110,6 +111,26 @@ def test_a_rotated_log_is_known_under_its_new_name(cli):
     assert imported(cli, batch(1).rename("batch-1.jsonl.1")) == (0, 0, 10)
 
 
+def test_a_row_at_midnight_is_known_after_rotation(cli, ledger):
+    path = ledger(row(timestamp="2026-09-20T00:00:00Z"))
+    imported(cli, path)
+    assert imported(cli, path.rename("ledger.jsonl.1")) == (0, 0, 1)
+
+
+def test_an_import_that_may_count_twice_says_how_to_undo_it(cli, ledger):
+    path = ledger({"timestamp": "2026-09-20T12:00:00Z", "model": "m", "n": 900, "cache_read_tokens": 100})
+    imported(cli, path, "--map", "sent_tokens=n")
+    before = set(HISTORY.iterdir())
+    run = cli("import", path, "--map", "uncached_tokens=n", "--history", HISTORY, "--json")
+    (added,) = set(HISTORY.iterdir()) - before
+    assert f"delete {added} to undo" in run.notices["history_overlap"]
+
+
+def test_real_logs_that_are_still_there_outrank_their_history(cli, corpus):
+    imported(cli, corpus / "claude-code")
+    assert "history" not in cli("report", corpus / "claude-code", "--history", HISTORY, "--json").notices
+
+
 def test_the_finished_response_replaces_one_stored_part_way(cli, ledger):
     imported(cli, ledger(row(request_id="a", output_tokens=1)))
     assert imported(cli, ledger(row(request_id="a", output_tokens=500))) == (0, 1, 0)
@@ -124,7 +145,7 @@ def test_a_conversation_is_chained_across_the_history_and_the_log(cli, ledger):
 
 
 def test_no_price_and_no_prompt_is_stored(cli, ledger):
-    imported(cli, ledger(row(model="acme-1", team="search", prompt="the secret plan")))
+    imported(cli, ledger(row(model="acme-1", team="search", **dict.fromkeys(SAID, "the secret plan"))))
     cursor = duckdb.execute("from 'history/*.parquet'")
     names, (values,) = [column[0] for column in cursor.description], cursor.fetchall()
     assert [name for name in names if "usd" in name] == ["recorded_cost_usd"] and "secret" not in str(values)
@@ -258,6 +279,13 @@ def test_the_configs_history_is_written_and_read(cli):
     assert cli("report", "--json").json["totals"]["requests"] == 10
     cli("import", batch(0))
     assert cli("report", "--json").json["totals"]["requests"] == 20
+    batch(1).unlink()
+    assert cli("report", "--json").json["totals"]["requests"] == 10
+
+
+def test_import_says_when_the_config_will_not_read_it(cli):
+    write("cachecost.yaml", f"ledgers: [{batch(1)}]\n")
+    assert "history: " in cli("import", "--json").notices["history_not_read"]
 
 
 def test_a_version_1_history_opens(cli):

@@ -8,7 +8,7 @@ import random
 from decimal import Decimal
 
 import pytest
-from support import row, turn, usd, write_jsonl
+from support import row, script, turn, usd, write_jsonl
 
 OPENING = turn(0, 50_000, 0)
 OPUS = {"model": "claude-opus-5"}
@@ -316,3 +316,11 @@ def test_rounding_to_blocks_is_never_a_miss(cli, corpus, agent):
     result = cli("misses", corpus / agent, "--top", "1000", "--json").json
     assert min(miss["repaid_tokens"] for miss in result["misses"] if miss["model"].startswith("gpt")) > 2_048 + 128
     assert any(cause["cause"] == "tail" and cause["requests"] > 300 for cause in result["causes"])
+
+
+@pytest.mark.parametrize("folder", ["logs", "other", "a/b", "x1", "x2"])
+def test_files_with_no_times_follow_their_names_wherever_they_are(cli, ledger, folder):
+    turns = script(breaks=[6], timestamp=None)
+    for index in range(4):
+        ledger(*turns[index * 3 : index * 3 + 3], name=f"{folder}/{index}.jsonl")
+    assert [miss["repaid_tokens"] for miss in cli("misses", folder, "--json").json["misses"]] == [25_000]

@@ -5,6 +5,7 @@ import io
 import re
 from datetime import UTC, date, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import polars
 import pytest
@@ -90,6 +91,8 @@ def test_queries_as_people_type_them(cli, ledger, query, expected):
         ("copy requests to 'ledger.jsonl'", "only reads"),
         ("select 1; copy requests to 'ledger.jsonl'", "only reads"),
         ("copy (pivot requests on model) to 'ledger.jsonl'", "syntax error"),
+        ("from enable_logging(storage = 'file', storage_path = 'ledger.jsonl')", "locked"),
+        ("from enable_profiling(save_location = 'ledger.jsonl', format = 'query_tree')", "locked"),
         ("install httpfs", "only reads"),
         ("", "only reads"),
         ("selec 1", "LINE 1: selec 1"),
@@ -128,7 +131,9 @@ def test_load_gives_a_typed_frame_in_time_order(ledger):
 
 
 def test_load_keeps_the_instant_in_another_zone(ledger):
-    frame = cachecost.load(ledger(row(timestamp="2026-09-20T20:00:00Z")), timezone="Asia/Tokyo")
+    frame = cachecost.load(
+        ledger(row(timestamp="2026-09-20T20:00:00Z")), timezone=ZoneInfo("Asia/Tokyo"), where={"project": None}
+    )
     assert frame.select("timestamp", "day").row(0) == (datetime(2026, 9, 20, 20, tzinfo=UTC), date(2026, 9, 21))
 
 
@@ -151,7 +156,8 @@ def test_load_warns_of_notices_and_raises_on_bad_input(ledger):
     with pytest.warns(cachecost.CachecostWarning, match="Skipped 1 of 2") as caught:
         assert cachecost.load(ledger(row(), row(sent_tokens=-1))).height == 1
     assert [each.message.code for each in caught] == ["rejected_rows"]
-    for paths, options in (("nowhere", {}), ([], {}), (None, {}), ("ledger.jsonl", {"date_order": "x"})):
+    wrong = ({"date_order": "x"}, {"days": 1.5}, {"since": 7})
+    for paths, options in (("nowhere", {}), ([], {}), (None, {}), *(("ledger.jsonl", each) for each in wrong)):
         with pytest.raises(cachecost.CachecostError):
             cachecost.load(paths, **options)
     assert sorted(path.name for path in Path().iterdir()) == ["ledger.jsonl"]

@@ -15,7 +15,7 @@ _SHOWN_ROWS = 1_000
 def import_(ledgers: Ledgers, output: Output) -> None:
     """Add requests to your history, which outlives the agents' logs.
 
-    Importing again changes nothing. With no LEDGER named, every command reads the history with the live logs.
+    Importing again changes nothing. Commands read the history with the agents' logs, or with --history.
 
     Example: cachecost import
     """
@@ -29,14 +29,27 @@ def import_(ledgers: Ledgers, output: Output) -> None:
     folder = query.history_folder or usual_folder()
     part_names(folder)
     with opened(query) as ledger:
+        from cachecost.amounts import counted
         from cachecost.analysis.overview import build, intake
         from cachecost.render.views.data import imported
+        from cachecost.results.common import Notice
         from cachecost.results.data import Imported
         from cachecost.store.importing import add_to_history
 
         _, read, notices = intake(ledger)
-        counts = add_to_history(ledger, folder)
-    result = build(Imported, counts, notices=notices, history=str(folder), requests=sum(counts.values()), input=read)
+        counts, part = add_to_history(ledger, folder)
+        tags = ledger.tags
+    if doubtful := counts.pop("doubtful_requests"):
+        message = (
+            f"{counted(doubtful, 'added request')} had the file, line and time of a stored one, but other counts. If"
+            f" they are the same requests, they now count twice: delete {part} to undo this import."
+        )
+        notices.append(Notice("history_overlap", message))
+    if query.config.ledgers and not query.history_folder:
+        message = f"With the config's ledgers, this history is read only if the config has  history: {folder}"
+        notices.append(Notice("history_not_read", message))
+    requests = sum(counts.values())
+    result = build(Imported, counts, notices=notices, history=str(folder), requests=requests, tags=tags, input=read)
     emit(result, imported(result), output)
 
 

@@ -53,8 +53,10 @@ TAG_OBJECTS = ("metadata", "tags", "labels")
 
 # Columns that hold what was said, or credentials, never become tags.
 _PRIVATE = re.compile(
-    r"^(.*prompt|.*messages?|.*content|.*text|.*body|request|response|completion|input|output|system|query|question"
-    r"|answer|reply|instructions|.*headers?|authorization|.*apikey|.*secret|.*password|(access|auth|bearer)?token)$"
+    r"^(.*(prompt|messages?|msg|content|text|body|query|question|answer|reply|instructions?|preview|snippet|excerpt)"
+    r"|.*(title|summary|transcript|utterance)"
+    r"|(user|raw|last|model|llm|assistant)*(request|response|completion|input|output)"
+    r"|system|.*headers?|authorization|.*apikey|.*secret|.*password|(access|auth|bearer)?token)$"
 )
 _PREFIX = re.compile(r"\.|^(usage|llm|num|n)[_ ]|_details_")
 _MONEY = re.compile(r"cost|pric(e|ing)|usd|limit|estimate")

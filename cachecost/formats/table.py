@@ -201,9 +201,11 @@ def _require(file: LedgerFile, fields: dict[str, list[list[ColumnPath]]], paths:
 def no_token_column(file: LedgerFile, names: Iterable[str]) -> NotALedgerError:
     """The error for a table in which no prompt size could be found."""
     listed = _listed(names)
+    if not listed:
+        reason = "it holds no rows that read as JSON, or as CSV under a header, in UTF-8"
+        return NotALedgerError(f"{file.label} is not a ledger: {reason if file.size_bytes else 'it is empty'}")
     return NotALedgerError(
-        f"{file.label} is not a ledger that cachecost knows: "
-        + (f"no token counts among {listed}" if listed else "it holds no records that read as JSON or CSV in UTF-8"),
+        f"{file.label} is not a ledger that cachecost knows: no token counts among {listed}",
         "If a column holds the size of the whole prompt, try --map sent_tokens=COLUMN --map cache_read_tokens=COLUMN.",
     )
 

@@ -15,6 +15,7 @@ class Imported(Result, frozen=True, kw_only=True):
     added_requests: int
     updated_requests: int
     known_requests: int
+    tags: list[str]
     input: Input
 
 

@@ -18,6 +18,7 @@ def chain(database: Database) -> None:
 
 def line_up(database: Database) -> None:
     """Define `turns` and `own_scopes`."""
+    database.define("scope_of")
     database.table("chains/turns")
     database.table("chains/own_scopes")
 

@@ -188,7 +188,7 @@ def _undecided(
     return UndecidedError(
         f"{file.label}: cannot tell whether {column} includes the cached tokens"
         f"{' for ' * bool(families)}{', '.join(families)} (OpenAI's count does, Anthropic's does not)",
-        "\n".join(choices),
+        "\n".join([*choices, "Among other tables, give it its own `map` under `ledgers` in cachecost.yaml."]),
     )
 
 

@@ -5,7 +5,9 @@ Nothing here imports DuckDB, so worker processes start at once.
 
 import gc
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -73,13 +75,28 @@ def decoding(ledger_files: list[LedgerFile], folder: Path, *, may_spawn: bool) -
 
     batches = list(in_batches(files, size // (cores * _BATCHES_PER_CORE)))
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
-    pool = ProcessPoolExecutor(min(cores, len(batches)), context, initializer=gc.disable)
+    pool = ProcessPoolExecutor(min(cores, len(batches)), context, initializer=_start_reader)
     try:
         yield pool.map(decode_batch, batches, [str(folder / f"batch-{index}") for index in range(len(batches))])
     except BrokenProcessPool as error:
         raise CachecostError("a reading process was killed", "The machine may be out of memory.") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_reader() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    from multiprocessing import parent_process
+
+    def follow() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def numbered(files: list[LedgerFile]) -> Batch:

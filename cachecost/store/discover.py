@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cachecost.errors import CachecostError
+from cachecost.errors import CachecostError, NoFilesError
 from cachecost.records import LedgerFile, ReadOptions
 
 _LEDGER_NAME = re.compile(
@@ -32,10 +32,10 @@ def files_at(name: str, options: ReadOptions, scratch: Path) -> list[LedgerFile]
         return [ledger_file(path, options, named=True)]
     matches = [path] if os.path.isdir(path) else sorted(glob.glob(path, recursive=True))
     if not matches:
-        raise CachecostError(f"{name}: no such file or folder", "Check the path, or try `cachecost report --demo`.")
+        raise NoFilesError(f"{name}: no such file or folder", "Check the path, or try `cachecost report --demo`.")
     files = [ledger_file(found, options, named=False) for match in matches for found in walk(match)]
     if not files:
-        raise CachecostError(
+        raise NoFilesError(
             f"{name} holds no ledger files",
             "In a folder, cachecost reads .jsonl, .json, .csv, .tsv, .log, .parquet, .sqlite and .db files.",
         )

@@ -17,8 +17,11 @@ _MOST_SMALL_PARTS = 8
 _ABANDONED_SECONDS = 86_400
 
 
-def add_to_history(ledger: Ledger, folder: Path) -> Row:
-    """Store the selected requests that the history lacks. Returns the row of `history/counts.sql`."""
+def add_to_history(ledger: Ledger, folder: Path) -> tuple[Row, Path | None]:
+    """Store the selected requests that the history lacks. Returns the row of `history/counts.sql`, and the new file.
+
+    That file is not merged with others if it has doubtful requests, so that deleting it undoes the import.
+    """
     database = ledger.database
     database.define("identity_of")
     parts = pinned_parts(folder, database.folder)
@@ -27,14 +30,16 @@ def add_to_history(ledger: Ledger, folder: Path) -> Row:
     database.view("staging/identities")
     database.table("history/arrivals")
     (counts,) = database.rows("history/counts")
-    if counts["added_requests"] or counts["updated_requests"]:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        database.view("history/new_rows", "part_rows")
-        _write_part(database, folder)
+    if not counts["added_requests"] and not counts["updated_requests"]:
+        return counts, None
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    database.view("history/new_rows", "part_rows")
+    part = _write_part(database, folder)
+    if not counts["doubtful_requests"]:
         # The requests are safe by now, and the next import can try again.
         with suppress(CachecostError, OSError):
             _tidy(database, folder)
-    return counts
+    return counts, part
 
 
 def _define_history(database: Database, parts: list[Path]) -> None:
@@ -42,15 +47,17 @@ def _define_history(database: Database, parts: list[Path]) -> None:
     database.execute(f"create or replace view history_rows as {rows}")
 
 
-def _write_part(database: Database, folder: Path) -> None:
+def _write_part(database: Database, folder: Path) -> Path:
     content = database.folder / "part.parquet"
     database.execute(
         f"copy ({read_query('history/part')}) to {literal(content)} (format parquet, compression zstd,"
         f" kv_metadata {{cachecost_history_version: '{FORMAT_VERSION}'}})"
     )
-    with replacing(new_part(folder, content)) as temporary:
+    part = new_part(folder, content)
+    with replacing(part) as temporary:
         shutil.copyfile(content, temporary)
     sync_folder(folder)
+    return part
 
 
 def _tidy(database: Database, folder: Path) -> None:

@@ -56,7 +56,8 @@ def _publish(ledger: Ledger) -> None:
         create view ledger.requests as select * exclude (position){tags} from memory.open_requests;
         create view ledger.misses as select *{tags} from memory.misses;
         use ledger;
-        set timezone = {literal(ledger.selection.window.zone.key)}""")
+        set timezone = {literal(ledger.selection.window.zone.key)};
+        set lock_configuration = true""")
 
 
 def one_query(text: str) -> str:
@@ -96,6 +97,8 @@ def answer(ledger: Ledger, query: str) -> tuple[list[Row], int, Iterator[list[Ro
 
 def _explained(error: duckdb.Error, lines_before: int) -> tuple[str, str]:
     first, _, rest = str(error).partition("\n")
+    if "INSTALL " in rest:
+        return first, "cachecost works offline, and loads no extensions. Download the file first."
     rest = re.sub(r"(?m)^LINE (\d+):", lambda found: f"LINE {int(found[1]) - lines_before}:", rest)
     lines = [line for line in rest.splitlines() if line.strip() and '"memory.' not in line]
     return first, "\n".join([*lines, 'The views are requests and misses. "describe requests" lists the columns.'])

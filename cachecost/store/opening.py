@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from cachecost.config import DEFAULT_FILE, Config, combined
-from cachecost.errors import CachecostError
+from cachecost.errors import CachecostError, NoFilesError
 from cachecost.formats.columns import FIELDS
 from cachecost.formats.detect import format_names
 from cachecost.records import LedgerFile, ReadOptions, StagedFile
@@ -163,7 +163,7 @@ def find_inputs(query: Query, scratch: Path) -> tuple[list[LedgerFile], list[Pat
     files = [file for file in found if not PART_NAME.fullmatch(os.path.basename(file.path))]
     folders = [Path(file.label).parent for file in found if PART_NAME.fullmatch(os.path.basename(file.path))]
     if query.reads_history and query.history_folder:
-        if query.history and not query.history.is_dir():
+        if query.history and not part_names(query.history):
             raise CachecostError(f"there is no history in {query.history_folder}", "`cachecost import` makes one.")
         folders.append(query.history_folder)
     elif query.reads_history and not query.demo and not _named(query):
@@ -193,12 +193,14 @@ def find_files(query: Query, scratch: Path) -> list[LedgerFile]:
         return [demo_file(scratch)]
     entries = {os.path.abspath(entry.path): entry for entry in config.entries()}
     wanted = [(path, entries.get(os.path.abspath(path), ReadOptions())) for path in query.paths]
-    files = [
-        file
-        for path, own in wanted or [(entry.path, entry) for entry in config.entries()]
-        for file in files_at(path, _checked(combined(config, own, query.reading)), scratch)
-    ]
-    return distinct(files or agent_files())
+    wanted = wanted or [(entry.path, entry) for entry in config.entries()]
+    # Logs come and go. A history is there for the day when they are gone.
+    has_history = not query.paths and query.reads_history and query.history_folder and part_names(query.history_folder)
+    files = []
+    for path, own in wanted:
+        with suppress(*[NoFilesError] * bool(has_history)):
+            files += files_at(path, _checked(combined(config, own, query.reading)), scratch)
+    return distinct(files if wanted else agent_files())
 
 
 def input_paths(query: Query) -> list[str]:

@@ -55,6 +55,9 @@ def write_segments(database: Database, decoded: list[Decoded], folder: Path) -> 
             proved = write(database, files, segment) if segment else ""
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
             reason = str(error).splitlines()[0][:200]
+            if "write" in reason.partition('"')[0].lower():
+                hint = "Point TMPDIR at a disk with more room."
+                raise CachecostError(f"cannot write a temporary file: {reason}", hint) from error
             raise CachecostError(f"cannot read {files[0].file.label}: {reason}", "Check that it is whole.") from error
         staged += [
             StagedFile(

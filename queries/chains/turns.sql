@@ -1,17 +1,24 @@
 -- One row per request that can have a predecessor, beside the request just before it in its scope. A scope
 -- is a thread of a conversation or, with no conversation id, all of a project's traffic. `settled` marks
 -- the usual case, in which the request just before is the predecessor. Later steps handle only the rest.
-with facts as (
+with undated_files as (
+    select
+        scope_of(conversation_id, thread_id, project) as file_scope,
+        origin as file_origin,
+        row_number() over (partition by file_scope order by file_origin) as file_number
+    from requests
+    where timestamp is null
+    group by file_scope, file_origin
+),
+
+facts as (
     select
         row_id,
         conversation_id is null as anonymous,
-        hash(conversation_id, thread_id, if(anonymous, project, null)) as scope,
+        scope_of(conversation_id, thread_id, project) as scope,
         model_key,
-        -- Rows with no time keep the order of their file.
-        coalesce(
-            epoch_us(timestamp),
-            (1::bigint << 62) + (hash(if(occurrence is null, source, origin)) % 1000000)::bigint * 4000000000 + line
-        ) as moment,
+        -- Rows with no time keep the order of their file. Files go by name, more than a day apart.
+        coalesce(epoch_us(timestamp), (1::bigint << 62) + file_number * 100000000000 + line) as moment,
         -- A fork's copy of a request bears the time of the fork.
         if(request_kind = 'replayed', null, epoch_us(timestamp)) as clock,
         sent_tokens as sent,
@@ -29,6 +36,10 @@ with facts as (
         if(previous_request_id is null, null, hash(previous_request_id)) as pointer,
         coalesce(compacted, false) as compacted
     from priced_requests
+    left join undated_files
+        on
+            if(timestamp is null, scope_of(conversation_id, thread_id, project), null) = file_scope
+            and origin = file_origin
     where request_kind is null or request_kind not in ('side', 'bucket')
 )
 

@@ -3,6 +3,7 @@ select
     * replace (
         alias_of('project', project) as project,
         alias_of('file', source) as source,
+        alias_of('file', origin) as origin,
         alias_of('id', request_id) as request_id,
         alias_of('id', previous_request_id) as previous_request_id,
         alias_of('id', conversation_id) as conversation_id,

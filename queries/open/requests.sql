@@ -32,6 +32,7 @@ select
     resolved_model,
     day,
     source,
+    origin,
     tags,
     line as position
 from explained_requests

@@ -8,12 +8,18 @@ from cachecost.render.data import as_text
 from cachecost.render.document import Paragraph, Table, View
 from cachecost.results.data import Answer, Imported
 
+_MOST_TAGS = 20
+
 
 def imported(result: Imported) -> View:
     counts = {name: getattr(result, f"{name}_requests") for name in ("added", "updated", "known")}
     text = f"Added {counted(counts['added'], 'request')} to the history in {result.history}."
     text += f" Updated {counts['updated']:,} that had changed since." * bool(counts["updated"])
     text += f" It already held {counts['known']:,}." * bool(counts["known"])
+    more = f" and {len(result.tags) - _MOST_TAGS:,} more" * (len(result.tags) > _MOST_TAGS)
+    text += f" Tags are stored too: {', '.join(result.tags[:_MOST_TAGS])}{more}." * bool(
+        result.tags and counts["added"]
+    )
     record = {"history": result.history, "requests": result.requests}
     return View([Paragraph(text)], [record | {f"{name}_requests": count for name, count in counts.items()}])
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -63,7 +64,8 @@ def connected(address: str, scratch: Path) -> Iterator[Cluster]:
     """A scheduler's cluster, or for `local` a new one that only this machine can reach."""
     if address.lower() != LOCAL and not _ADDRESS.fullmatch(address):
         raise CachecostError(f"--cluster {address} is not an address", "Give tcp://HOST:PORT, or local.")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    for name in ("distributed", "tornado", "asyncio", "concurrent.futures"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     with ExitStack() as stack:
         target = stack.enter_context(_local(scratch)) if address.lower() == LOCAL else address.rstrip("/")
         try:
@@ -72,8 +74,9 @@ def connected(address: str, scratch: Path) -> Iterator[Cluster]:
             client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS))
         except Exception as error:
             # Another kind of server can answer anything.
+            reason = str(error.__cause__ or error).rpartition(": ")[2] or "no answer"
             raise CachecostError(
-                f"cannot reach a Dask scheduler at {address}: {error.__cause__ or error}",
+                f"cannot reach a Dask scheduler at {address}: {reason}",
                 "Check the address, or try --cluster local.",
             ) from error
         try:
@@ -99,6 +102,15 @@ async def _greet(address: str) -> None:
 
 
 def _local(scratch: Path) -> Any:
+    # Workers inherit this, and so leave Ctrl-C to us.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return _start_local(scratch)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _start_local(scratch: Path) -> Any:
     # Without a host, Dask finds its own address by way of a public one.
     return LocalCluster(
         host=_LOOPBACK,
