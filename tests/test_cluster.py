@@ -159,10 +159,10 @@ def test_errors_are_equal(cli, ledger, address, options):
 
 
 class Killer(SchedulerPlugin):
-    """Kills the worker that finishes the first task of some name, just after `first` has run."""
+    """When the first task of some name is done, runs `first` and kills that task's worker, or every worker."""
 
-    def __init__(self, cluster, task: str, first=lambda: None):
-        self.task, self.first, self.killed = task, first, False
+    def __init__(self, cluster, task: str, first=lambda: None, everyone=False):
+        self.task, self.first, self.everyone, self.killed = task, first, everyone, False
         self.pids = {nanny.worker_address: nanny.pid for nanny in cluster.workers.values()}
         cluster.sync(self._join, cluster.scheduler)
 
@@ -173,24 +173,33 @@ class Killer(SchedulerPlugin):
         if not self.killed and finish == "memory" and key.startswith(self.task):
             self.killed = True
             self.first()
-            os.kill(self.pids[worker], signal.SIGKILL)
+            for pid in self.pids.values() if self.everyone else [self.pids[worker]]:
+                os.kill(pid, signal.SIGKILL)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
-@pytest.mark.parametrize("task", ["read_files", "merge_copies", "link"])
-def test_a_killed_worker_changes_nothing(same, tmp_path_factory, task):
+@pytest.mark.parametrize(
+    ("task", "everyone"), [("read_files", False), ("merge_copies", False), ("link", False), ("link", True)]
+)
+def test_killed_workers_change_nothing(same, tmp_path_factory, task, everyone):
     logs = scattered([TROUBLED])
     with started(tmp_path_factory.mktemp("cluster")) as cluster:
-        killer = Killer(cluster, task)
+        killer = Killer(cluster, task, everyone=everyone)
         same(*REPORT, logs, at=cluster.scheduler_address)
     assert killer.killed
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
-def test_files_that_change_before_a_lost_part_is_read_again_give_no_result(cli, tmp_path_factory):
-    files = sorted(Path(scattered([TROUBLED])).absolute().iterdir())
+@pytest.mark.parametrize(
+    "change",
+    [lambda text: text.partition("\n")[2], lambda text: text.replace("claude-sonnet-5", "claude-opus-5", 1)],
+    ids=["a row fewer", "another model"],
+)
+def test_a_file_that_changes_before_a_lost_part_is_read_again_gives_no_result(cli, tmp_path_factory, change):
+    path = Path(scattered([TROUBLED]), "0.jsonl").absolute()
     with started(tmp_path_factory.mktemp("cluster")) as cluster:
-        Killer(cluster, "link", lambda: [write_jsonl(path, path.read_text().splitlines()[9:]) for path in files])
+        # A worker that lived on might hold a copy of every part, and then no file would be read again.
+        Killer(cluster, "link", lambda: write(path, change(path.read_text())), everyone=True)
         cli("misses", "logs", "--cluster", cluster.scheduler_address).refused("have changed since")
 
 

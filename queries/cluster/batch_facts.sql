@@ -1,5 +1,5 @@
 -- One row: a checksum that differs if a batch is read again after a change, and whether requests name others.
 select
-    coalesce(bit_xor(hash(row_id, timestamp, sent_tokens, cache_read_tokens, request_id)), 0) as checksum,
+    coalesce(bit_xor(hash(stored_rows)), 0) as checksum,
     count(previous_request_id) > 0 as has_pointers
 from stored_rows
