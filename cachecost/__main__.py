@@ -1,8 +1,9 @@
 """The `cachecost` process."""
 
 import gc
-import signal
 import sys
+
+from cachecost.cli.stopping import stop_on_signals
 
 
 def run() -> None:
@@ -10,8 +11,7 @@ def run() -> None:
     gc.set_threshold(200_000)
     # The thread that drives DuckDB needs the interpreter only for moments, and should not wait long for it.
     sys.setswitchinterval(0.0002)
-    # A cancelled job should leave no temporary files and no processes behind.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_on_signals()
     from cachecost.cli.app import main
 
     try:

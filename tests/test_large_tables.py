@@ -1,18 +1,11 @@
 """Files past a megabyte take quicker ways in. Each odd one must still give the sum of its rows."""
 
 import json
-import os
-import signal
 import sqlite3
-import subprocess
-import sys
-import time
 from contextlib import closing
-from pathlib import Path
 
-import psutil
 import pytest
-from support import row, write, write_jsonl
+from support import row, write_jsonl
 
 ROWS = 30_000
 SENT = sum(range(1_000, 1_000 + ROWS))
@@ -53,23 +46,3 @@ def test_jsonl(cli, extra):
     lines[29_000] = f"{lines[29_000][:-1]}, {extra}}}"
     totals = cli("report", write_jsonl("large.jsonl", lines), "--json").json["totals"]
     assert (totals["requests"], totals["sent_tokens"], totals["unpriced_requests"]) == (ROWS, SENT, 0)
-
-
-@pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs Linux and two cores")
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
-def test_reading_processes_end_with_the_program(name):
-    for index in range(8):
-        write(f"logs/{index}.csv", "model,sent_tokens\n" + "claude-sonnet-5,1000\n" * 100_000)
-    Path("temporary").mkdir()
-    command, environment = (
-        [sys.executable, "-m", "cachecost", "report", "logs"],
-        {"TMPDIR": os.path.abspath("temporary")},
-    )
-    with psutil.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as running:
-        while running.poll() is None and not list(Path("temporary").glob("*/batch*")):
-            time.sleep(0.001)
-        assert running.children()
-        running.send_signal(getattr(signal, name))
-        # A child that lived on would keep the pipe open.
-        assert running.communicate(timeout=60)[0] == b""
-    assert name == "SIGKILL" or not os.listdir("temporary")

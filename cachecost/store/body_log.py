@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from cachecost.catalog.lookup import Catalog
 from cachecost.catalog.schema import seconds
@@ -20,6 +19,7 @@ from cachecost.prefix.parse import Parser
 from cachecost.prefix.prompt import Pair
 from cachecost.records import UNKNOWN_MODEL, LedgerFile
 from cachecost.results.common import RejectedRow
+from cachecost.scratch import scratch_folder
 from cachecost.store.ledger import Ledger
 from cachecost.store.opening import Query, find_files
 from cachecost.store.pricing import DEFAULT_MINIMUM_TOKENS
@@ -143,8 +143,7 @@ def bodies_of(ledger: Ledger, query: Query) -> BodyLog | None:
 @contextmanager
 def bodies_among(query: Query) -> Iterator[tuple[Query, BodyLog | None]]:
     """Those of the ledgers that hold request bodies, if any do, and the query with its files found."""
-    with TemporaryDirectory(prefix="cachecost-") as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         files = find_files(query, scratch) if (query.paths or query.config.entries()) and not query.demo else []
         with_bodies = [file for file in files if has_bodies(file)]
         log = BodyLog(with_bodies, query, scratch) if with_bodies else None
@@ -156,8 +155,7 @@ def bodies_among(query: Query) -> Iterator[tuple[Query, BodyLog | None]]:
 @contextmanager
 def open_bodies(query: Query) -> Iterator[BodyLog]:
     """The named logs, else the config's. Agents' own logs hold no request bodies."""
-    with TemporaryDirectory(prefix="cachecost-") as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         if query.demo and not query.paths:
             from cachecost.simulator.demo import demo_bodies_file
 

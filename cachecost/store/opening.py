@@ -8,7 +8,6 @@ from datetime import UTC, datetime, time
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -17,6 +16,7 @@ from cachecost.errors import CachecostError, NoFilesError
 from cachecost.formats.columns import FIELDS
 from cachecost.formats.detect import format_names
 from cachecost.records import LedgerFile, ReadOptions, StagedFile
+from cachecost.scratch import scratch_folder
 from cachecost.store.agent_folders import agent_files, usual_places
 from cachecost.store.decode import decoding
 from cachecost.store.discover import distinct, files_at
@@ -95,8 +95,7 @@ def open_ledger(
     `imports` are modules that the caller will need. They load while DuckDB works.
     """
     window = query.window
-    with TemporaryDirectory(prefix="cachecost-") as name, ExitStack() as stack:
-        scratch = Path(name)
+    with scratch_folder() as scratch, ExitStack() as stack:
         files, histories = find_inputs(query, scratch)
         if query.cluster is not None:
             yield stack.enter_context(_on_cluster(query, files, histories, scratch))
@@ -206,11 +205,11 @@ def find_files(query: Query, scratch: Path) -> list[LedgerFile]:
 def input_paths(query: Query) -> list[str]:
     """The files that a query reads, so that no output replaces one."""
     paths = [str(query.price_file or ""), str(query.config_file or DEFAULT_FILE)]
-    with TemporaryDirectory(prefix="cachecost-") as scratch, suppress(CachecostError):
+    with scratch_folder() as scratch, suppress(CachecostError):
         named = [path for path in query.paths if path != "-"]
         paths += query.paths
         if named or not query.paths:
-            paths += [file.path for file in find_files(replace(query, paths=named), Path(scratch))]
+            paths += [file.path for file in find_files(replace(query, paths=named), scratch)]
     folder = query.history_folder or usual_folder()
     return paths + [str(part) for part in folder.glob("history-v*.parquet")]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from cachecost.errors import CachecostError
+from cachecost.scratch import disposable
 
 TEMPORARY_NAME = re.compile(r"\.cachecost-[0-9a-f]{32}\.tmp")
 
@@ -30,20 +31,17 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         raise CachecostError(f"{path} is not a regular file", "Give the name of a file to write.")
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".cachecost-{uuid4().hex}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        with temporary.open("r+b") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            temporary.chmod(target.stat().st_mode)
-        os.replace(temporary, target)
+        with disposable(target.with_name(f".cachecost-{uuid4().hex}.tmp")) as temporary:
+            yield temporary
+            with temporary.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                temporary.chmod(target.stat().st_mode)
+            os.replace(temporary, target)
     except OSError as error:
         raise CachecostError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        if os.path.lexists(temporary):
-            temporary.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

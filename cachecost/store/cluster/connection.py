@@ -117,7 +117,7 @@ def _start_local(scratch: Path) -> Any:
         n_workers=CPU_COUNT,
         threads_per_worker=1,
         dashboard_address=f"{_LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": False},
+        scheduler_kwargs={"dashboard": False, "local_directory": str(scratch)},
         local_directory=str(scratch),
         silence_logs=logging.CRITICAL + 1,
     )
