@@ -105,3 +105,10 @@ def test_replay_at_the_other_lifetime_matches_really_playing_it(cli, seed, actua
     assert result["replayed_usd"] == result["actual_usd"] == bill(played)
     costs = {scenario["name"]: scenario["cost_usd"] for scenario in result["scenarios"]}
     assert costs[name] == pytest.approx(bill(play(plan([TROUBLED, FROZEN], seed), other)), rel=Decimal("0.03"))
+
+
+@pytest.mark.parametrize("without", [(), ("conversation_id", "thread_id")])
+def test_a_memory_limit_changes_no_figure(cli, without):
+    _, path = ledger_of([TROUBLED, FROZEN], 1, without)
+    for command in ("misses", "conversation", "whatif"):
+        assert cli(command, path, "--json", "--memory-limit", "500MB").json == cli(command, path, "--json").json

@@ -10,16 +10,16 @@ POOLED = ("chains/scope_lifetimes", "chains/opening_reads")
 
 def chain(database: Database) -> None:
     """Define `turns`, `links` and `repayments` over all requests, whatever the window."""
-    line_up(database)
+    line_up(database, on_disk=bool(database.memory_limit))
     for query in POOLED:
         database.view(query)
     link(database)
 
 
-def line_up(database: Database) -> None:
+def line_up(database: Database, *, on_disk: bool = False) -> None:
     """Define `turns` and `own_scopes`."""
     database.define("scope_of")
-    database.table("chains/turns")
+    (database.file if on_disk else database.table)("chains/turns")
     database.table("chains/own_scopes")
 
 
@@ -29,8 +29,13 @@ def link(database: Database) -> None:
     database.table("chains/scopes")
     database.table("chains/named_links", "found_links")
     database.view("chains/links")
+    database.execute("create view loose_turns as from turns")
     database.view("chains/unlinked")
     (left,) = database.rows("chains/left_to_link")
+    if left["few"]:
+        # Or every step would go through all turns to find them.
+        database.execute("create table few_turns as from unlinked")
+        database.execute("create or replace view loose_turns as from few_turns")
     for step, readers in _READ_STEPS.items():
         if left[readers]:
             database.append("chains/read_links", "found_links", step=step)

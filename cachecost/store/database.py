@@ -19,6 +19,7 @@ Row = dict[str, Any]
 PARQUET_OPTIONS = (
     "format parquet, compression lz4, dictionary_size_limit 2000, write_bloom_filter false, row_group_size 49152"
 )
+_QUICK_PARQUET = "compression uncompressed, dictionary_size_limit 16, write_bloom_filter false, preserve_order false"
 _SESSION_SETTINGS = "set timezone = 'UTC'; set enable_progress_bar = false; set parquet_metadata_cache = true"
 
 
@@ -39,11 +40,15 @@ def file_list(paths: list[str]) -> str:
     return literal([glob.escape(path) for path in paths])
 
 
+def cannot_write(reason: str) -> CachecostError:
+    return CachecostError(f"cannot write a temporary file: {reason}", "Point TMPDIR at a disk with more room.")
+
+
 class Database:
     """An in-memory database that spills into `folder`."""
 
     def __init__(self, folder: Path, memory_limit: str | None = None, threads: int | None = None) -> None:
-        self.folder = folder
+        self.folder, self.memory_limit = folder, memory_limit
         self._root = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -112,6 +117,16 @@ class Database:
         """Keep a query's result as a table, by default named after its file. Returns the number of its rows."""
         statement = f"create or replace table {name or Path(query).name} as {read_query(query)}"
         return int(self.execute(statement, parameters).fetchall()[0][0])
+
+    def file(self, query: str) -> None:
+        """As `table`, but on disk. A table too large for memory would be written out again after each reading."""
+        name = Path(query).name
+        path = str(self.folder / f"{name}.parquet")
+        try:
+            self.execute(f"copy ({read_query(query)}) to {literal(path)} ({_QUICK_PARQUET})")
+        except duckdb.IOException as error:
+            raise cannot_write(str(error).splitlines()[0][:200]) from error
+        self.execute(f"create view {name} as from read_parquet({file_list([path])}, hive_partitioning = false)")
 
     def append(self, query: str, table: str, /, **parameters: object) -> None:
         """Add a query's result to a table."""

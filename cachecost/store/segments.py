@@ -16,7 +16,7 @@ from cachecost.formats.table import NAME, NATIVE, Columns, Sample, field_at, map
 from cachecost.records import NATIVE_COLUMNS, NATIVE_TYPES, StagedFile
 from cachecost.resources import read_query
 from cachecost.store.conventions import settle
-from cachecost.store.database import PARQUET_OPTIONS, Database, file_list, literal
+from cachecost.store.database import PARQUET_OPTIONS, Database, cannot_write, file_list, literal
 from cachecost.store.decode import Decoded
 from cachecost.store.table_rows import Tables
 
@@ -56,8 +56,7 @@ def write_segments(database: Database, decoded: list[Decoded], folder: Path) -> 
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
             reason = str(error).splitlines()[0][:200]
             if "write" in reason.partition('"')[0].lower():
-                hint = "Point TMPDIR at a disk with more room."
-                raise CachecostError(f"cannot write a temporary file: {reason}", hint) from error
+                raise cannot_write(reason) from error
             raise CachecostError(f"cannot read {files[0].file.label}: {reason}", "Check that it is whole.") from error
         staged += [
             StagedFile(

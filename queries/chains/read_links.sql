@@ -24,7 +24,7 @@ writers as (
     from turns
     where
         coalesce(nullif(cached, 0), sent) > seen
-        and sent - coalesce(nullif(cached, 0), sent) <= greatest(sent * 0.05, 1024)
+        and (sent - coalesce(nullif(cached, 0), sent)) * 20 <= greatest(sent, 1024 * 20)
         and size_key in (select readers.size_key from readers)
 ),
 
@@ -81,6 +81,7 @@ forks as (
     from matches
     inner join turns as latest on matches.before_row = latest.row_id
     inner join scopes on matches.scope = scopes.scope
+    left join turns as sequel on matches.previous_row = sequel.before_row and sequel.settled
     where
         not matches.anonymous
         and (
@@ -89,13 +90,7 @@ forks as (
             or not case
                 when latest.model_key != matches.model_key then true
                 -- The entry is the end of another branch, which nothing has continued yet.
-                when
-                    latest.seen != matches.seen
-                    and matches.previous_row not in (
-                        select turns.before_row from turns
-                        where turns.settled
-                    )
-                    then false
+                when latest.seen != matches.seen and sequel.before_row is null then false
                 when matches.before_microseconds <= 2500000
                     then needed_sibling(
                         matches.sent, matches.previous_sent, matches.before_microseconds, latest.sent, latest.reply

@@ -28,7 +28,9 @@ flagged as (
     select
         turns.*,
         loose_ends.begins,
-        loose_ends.ends
+        loose_ends.ends,
+        -- Sizes in steps of a fifth.
+        floor(4 * log2(turns.sent)) as size_step
     from turns
     inner join loose_ends on turns.row_id = loose_ends.row_id
 ),
@@ -46,23 +48,26 @@ growth as (
 
 balances as (
     select
-        *,
-        sum(begins::integer - ends::integer) over (partition by scope order by sent) as open_runs,
-        -- Sizes in steps of a fifth.
-        floor(4 * log2(sent)) as size_step
+        scope,
+        sent,
+        sum(sum(begins::integer - ends::integer)) over (partition by scope order by sent) as open_runs,
+        sum(count(*)) over (partition by scope)::bigint as scope_ends
     from flagged
+    group by scope, sent
 ),
 
 -- Up to some size more runs begin than end, because conversations open there.
 openings as (
     select
         scope,
-        min(sent) as largest_opening
+        min(sent) filter (near_peak) as largest_opening,
+        any_value(scope_ends) as scope_ends
     from (
-        select *
+        select
+            *,
+            open_runs > 0 and open_runs >= 0.85 * max(open_runs) over (partition by scope) as near_peak
         from balances
-        qualify open_runs > 0 and open_runs >= 0.85 * max(open_runs) over (partition by scope)
-    ) as near_peak
+    ) as marked
     group by scope
 ),
 
@@ -73,7 +78,7 @@ steps as (
         size_step,
         sum(begins::integer - ends::integer) > 2.5 * sqrt(count(*) filter (begins != ends)) as opens,
         count(*) filter (not ends) / pow(2, size_step / 4) as density
-    from balances
+    from flagged
     group by scope, size_step
 ),
 
@@ -90,23 +95,22 @@ contrasts as (
 )
 
 select
-    balances.* exclude (open_runs, size_step),
-    coalesce(balances.sent > openings.largest_opening and not steps.opens, false) as past_openings,
+    flagged.* exclude (size_step),
+    coalesce(flagged.sent > openings.largest_opening and not steps.opens, false) as past_openings,
     coalesce(contrasts.distinct_openings, false) as distinct_openings,
     greatest(coalesce(growth.tokens[1], 2000), 50) as usual_growth,
     greatest(coalesce(growth.tokens[2], 8192), 1024) as band_tokens,
-    coalesce(balances.entry_seconds, 300)::bigint * 1000000 as alive_microseconds,
+    coalesce(flagged.entry_seconds, 300)::bigint * 1000000 as alive_microseconds,
     -- A few thousand are enough for `trusted_guesses`.
-    hash(balances.id_hash, balances.moment, balances.sent)
-    % (1 + count(*) over (partition by balances.scope) // 8000) = 0 as sampled,
+    hash(flagged.id_hash, flagged.moment, flagged.sent) % (1 + openings.scope_ends // 8000) = 0 as sampled,
     -- Sizes near the openings are judged apart, step by step.
     if(
-        past_openings and balances.sent > openings.largest_opening + band_tokens,
+        past_openings and flagged.sent > openings.largest_opening + band_tokens,
         0,
-        balances.size_step + past_openings::integer / 2
+        flagged.size_step + past_openings::integer / 2
     ) as size_class
-from balances
-inner join steps on balances.scope = steps.scope and balances.size_step = steps.size_step
-left join openings on balances.scope = openings.scope
-left join contrasts on balances.scope = contrasts.scope
-left join growth on balances.scope = growth.scope
+from flagged
+inner join steps on flagged.scope = steps.scope and flagged.size_step = steps.size_step
+inner join openings on flagged.scope = openings.scope
+left join contrasts on flagged.scope = contrasts.scope
+left join growth on flagged.scope = growth.scope
