@@ -108,7 +108,7 @@ def tags_of(record: Record, prefix: str = "") -> dict[str, str]:
     for name, value in record.items():
         if not prefix and name in TAG_OBJECTS and isinstance(inner := unpacked(value), dict):
             tags |= tags_of(inner, f"{name}.")
-        elif may_be_tag(name) and (prefix or not known_column(name)):
+        elif may_be_tag(name) and (prefix or not field_of(name)):
             written = cell_text(value)
             if written and len(written) <= MAX_TAG_CHARACTERS and written[0] not in "{[":
                 tags[prefix + name] = written

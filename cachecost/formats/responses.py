@@ -1,6 +1,7 @@
 """Providers' responses logged one a line: bare, wrapped, paired with their request, or from a batch."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -150,15 +151,20 @@ def _asks_long(record: Record, body: Record) -> bool:
 
 
 def _wrapper_fields(record: Record, source: Source) -> dict[str, str]:
-    ranked = sorted((found[1], found[0], name) for name in record if (found := field_of(name)))
-    paths = [*source.file.options.map.items(), *((field, name) for _, field, name in ranked)]
-    paths += [(field, f"metadata.{name}") for field, name in _IN_METADATA]
     fields: dict[str, str] = {}
-    for field, path in paths:
-        value = nonzero(record, path) if field == "timestamp" else text(record, path)
-        if value and field in _WRAPPER_FIELDS:
+    for field, path in _wrapper_paths(tuple(record), tuple(source.file.options.map.items())):
+        if value := nonzero(record, path) if field == "timestamp" else text(record, path):
             fields.setdefault(field, value)
     return fields
+
+
+@lru_cache(64)
+def _wrapper_paths(names: tuple[str, ...], mapped: tuple[tuple[str, str], ...]) -> list[tuple[str, str]]:
+    """(field, path) for a record with these keys, best first."""
+    ranked = sorted((found[1], found[0], name) for name in names if (found := field_of(name)))
+    paths = [*mapped, *((field, name) for _, field, name in ranked)]
+    paths += [(field, f"metadata.{name}") for field, name in _IN_METADATA]
+    return [(field, path) for field, path in paths if field in _WRAPPER_FIELDS]
 
 
 def _has_no_usage_by_nature(record: Record) -> bool:

@@ -82,7 +82,8 @@ def _openai(request: Request, usage: Record) -> None:
 
 def _largest(*aliases: int | None) -> int | None:
     """Aliases repeat one count, but a gateway may leave one of them at 0."""
-    return max((value for value in aliases if value is not None), default=None)
+    recorded = [value for value in aliases if value is not None]
+    return max(recorded) if recorded else None
 
 
 def _gemini(request: Request, usage: Record) -> None:

@@ -27,8 +27,11 @@ def unpacked(value: Any) -> Any:
 
 def dig(record: Any, path: str) -> Any:
     """The value at a dotted path, through lists and JSON text. None where there is none."""
-    if isinstance(record, dict) and path in record:
-        return record[path]
+    if isinstance(record, dict):
+        if path in record:
+            return record[path]
+        if "." not in path or path.partition(".")[0] not in record:
+            return None
     for key in path.split("."):
         record = unpacked(record)
         if isinstance(record, list) and key.isdecimal() and int(key) < len(record):
@@ -52,8 +55,8 @@ def first(record: Any, *paths: str) -> Any:
 def mapping(record: Any, *paths: str) -> Record:
     """The first object found, or an empty one."""
     for path in paths:
-        value = unpacked(dig(record, path))
-        if value and isinstance(value, dict):
+        value = dig(record, path)
+        if value and isinstance(value := unpacked(value), dict) and value:
             return value
     return {}
 
@@ -66,23 +69,29 @@ def objects(record: Any, *paths: str) -> list[Record]:
 
 def text(record: Any, *paths: str) -> str | None:
     """The first recorded value, as text."""
-    return cell_text(first(record, *paths))
+    for path in paths:
+        value = dig(record, path)
+        if value is not None and value != "":
+            return value if type(value) is str else cell_text(value)
+    return None
 
 
 def cell_text(value: Any) -> str | None:
     """A scalar as a table would show it."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    return str(value) if isinstance(value, str | int | float) else None
+    return str(value) if isinstance(value, (str, int, float)) else None
 
 
 def count(record: Any, *paths: str) -> int | None:
     """The first recorded token count. `7`, `7.0` and `"7"` are all seven, and `"7,000"` is seven thousand."""
     for path in paths:
         value = dig(record, path)
+        if value is None:
+            continue
         if type(value) is int and 0 <= value <= MAX_TOKENS:
             return value
-        written = "" if value is None else (cell_text(value) or "?").strip().lower()
+        written = (cell_text(value) or "?").strip().lower()
         if written in _NOT_RECORDED or value == "":
             continue
         written = re.sub(r"\D", "", written) if _GROUPED.fullmatch(written) else written

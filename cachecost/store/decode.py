@@ -31,6 +31,7 @@ from cachecost.records import LedgerFile
 DIRECT_READ_BYTES = 2**20
 _PARALLEL_BYTES = 2**23
 _BATCHES_PER_CORE = 16
+_LONG_CHARACTERS = 5 * MAX_TAG_CHARACTERS
 _encoder = msgspec.json.Encoder()
 
 
@@ -175,9 +176,11 @@ def write_cells(decoded: Decoded, rows: Rows, path: str) -> str:
                 continue
             for name, value in record.items():
                 kind = type(value)
+                if kind is str and len(value) <= _LONG_CHARACTERS:
+                    continue
                 if kind is bytes:
                     record[name] = value = value.decode(errors="replace")
-                bulky = kind in (dict, list) or (kind in (str, bytes) and len(value) > 5 * MAX_TAG_CHARACTERS)
+                bulky = kind in (dict, list) or (kind in (str, bytes) and len(value) > _LONG_CHARACTERS)
                 if bulky and normalised(name) not in needed and not _may_count(name, value):
                     record[name] = "[...]"
             record["__source"], record["__line"] = decoded.source_id, line

@@ -2,8 +2,7 @@
 
 import csv
 import re
-from collections.abc import Generator, Iterator
-from inspect import GEN_CLOSED, getgeneratorstate
+from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
@@ -25,42 +24,42 @@ def csv_records(file: LedgerFile) -> Iterator[tuple[int, Record | BadRowError]]:
     csv.field_size_limit(MAX_LINE_BYTES)
     above, delimiter = _find_header(file)
     with open_text(file) as stream:
-        lines = _lines(file, stream)
+        ended: list[bool] = []
+        lines = _lines(file, stream, ended)
         rows = csv.reader(islice(lines, above, None), delimiter=delimiter, skipinitialspace=delimiter != "\t")
         header = [name.strip() for name in next(rows)]
         _refuse_repeats(file, header)
         while True:
             line = above + rows.line_num + 1
             try:
-                cells = [cell.strip() for cell in next(rows)]
+                cells = list(map(str.strip, next(rows)))
             except StopIteration:
                 return
             except csv.Error as error:
                 raise too_long(file, line) from error
             further_lines = above + rows.line_num - line
             # Only a row with an open quote makes the reader look past the last line.
-            if getgeneratorstate(lines) == GEN_CLOSED:
+            if ended:
                 yield line, BadRowError(f"a quote is never closed, which hides this line and {further_lines:,} more")
             elif any(cells) and cells != header:
                 yield line, _record(header, cells, further_lines)
 
 
-def _lines(file: LedgerFile, stream: IO[str]) -> Generator[str, None, None]:
+def _lines(file: LedgerFile, stream: IO[str], ended: list[bool]) -> Iterator[str]:
     while line := stream.readline(MAX_LINE_BYTES):
         if len(line) == MAX_LINE_BYTES:
             raise too_long(file)
         yield line.removeprefix("\ufeff")
+    ended.append(True)
 
 
 def _record(header: list[str], cells: list[str], further_lines: int) -> Record | BadRowError:
-    if any(cells[len(header) :]) or any(header[len(cells) :]):
+    if len(cells) != len(header) and (any(cells[len(header) :]) or any(header[len(cells) :])):
         spread = f" over {further_lines + 1} lines (an unclosed quote?)" if further_lines else ""
         return BadRowError(f"{len(cells)} cells{spread} under a header of {len(header)}")
-    return {
-        name: (cell[1:] if cell[0] == "'" and _GUARDED.match(cell) else cell) if cell else None
-        for name, cell in zip(header, cells, strict=False)
-        if name
-    }
+    if "'" in "".join(cells):
+        cells = [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
+    return {name: cell or None for name, cell in zip(header, cells, strict=False) if name}
 
 
 def _refuse_repeats(file: LedgerFile, header: list[str]) -> None:
