@@ -31,6 +31,10 @@ def main() -> bool:
             ledger = write(home, MILLION, suffix=suffix)
             seconds = median_seconds([first(command, ledger) for _ in range(5)])
             met.append(verdict(f"{command}, 1M rows in {suffix}", seconds, limit, " s"))
+        for shape, suffix in (("conversations", ".csv"), ("responses", ".jsonl")):
+            ledger = write(home, MILLION, shape, suffix)
+            seconds = median_seconds([first("report", ledger) for _ in range(3)])
+            print(f"report, 1M rows of {shape} in {suffix}, decoded in Python: {seconds:.1f} s")
         for shape in SHAPES:
             ledger = write(home, MILLION, shape)
             small = median_seconds([first("report", ledger) for _ in range(5)])

@@ -26,6 +26,16 @@ _GIANT = """
         'giant' as conversation_id
     from range({rows}) as turns (turn)"""
 
+_RESPONSES = """
+    select
+        timestamp, model, request_id as id, conversation_id as session_id, project,
+        {
+            prompt_tokens: sent_tokens,
+            completion_tokens: output_tokens,
+            prompt_tokens_details: {cached_tokens: cache_read_tokens, cache_write_tokens: cache_write_tokens}
+        } as usage
+    from ledger"""
+
 
 def write(folder: Path, rows: int, shape: str = "conversations", suffix: str = ".jsonl", files: int = 1) -> tuple:
     """(path, tokens sent). It runs in a process of its own, whose memory no later program inherits."""
@@ -65,6 +75,8 @@ def _write(folder: Path, rows: int, shape: str, suffix: str, files: int) -> tupl
             sqlite.executemany(
                 f"insert into requests values ({', '.join('?' * len(names))})", iter(cursor.fetchone, None)
             )
+    elif shape == "responses":
+        database.execute(f"copy ({_RESPONSES}) to '{target}'")
     elif files == 1:
         database.execute(f"copy ledger to '{target}'")
     else:
