@@ -1,8 +1,13 @@
-"""The one grammar of token counts. `queries/macros/to_count.sql` reads whole columns by the same patterns."""
+"""The one grammar of token counts, and what Python and the queries must both know of them."""
 
 import re
 
 MAX_TOKENS = 10**13
+LARGE_TOKENS = 100_000
+# Cache counts that fill this share of the input count, and never exceed it, suggest that it includes them.
+FILLED_INPUT_SHARE = 0.9
+MEDIA_TAGS = ("input_audio_tokens", "input_cached_audio_tokens", "output_audio_tokens", "output_image_tokens")
+# `queries/macros/to_count.sql` reads whole columns by the same patterns.
 PATTERNS = {
     "no_count": r"(?i:|null|none|nan|n/?a|-|\\n)",
     "plain_count": r"\d{1,14}(?:\.\d{0,20})?(?:[eE]\+?\d\d?)?|\d{1,14},00?",

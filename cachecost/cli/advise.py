@@ -1,12 +1,11 @@
 """The command that says what to change, and its first item for the end of other commands."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cachecost.cli.options import Format, Ledgers, Output
 from cachecost.cli.printing import emit, write
-from cachecost.cli.session import ledger_words, opened, options_of
+from cachecost.cli.session import ledger_words, opened, option_words, options_of
 from cachecost.errors import CachecostError
 from cachecost.labels import is_label
 
@@ -18,9 +17,7 @@ if TYPE_CHECKING:
 
 # Beyond this many requests the replays would take several times as long as the command that they end.
 _MOST_CLOSING_ROWS = 50_000
-_READING = (
-    *("prices", "config", "history", "table", "input_format", "default_model", "date_order", "rows_are", "timezone"),
-)
+_READING = "demo prices config history table input_format default_model date_order rows_are timezone map"
 
 
 def advise(ledgers: Ledgers, output: Output) -> None:
@@ -33,7 +30,7 @@ def advise(ledgers: Ledgers, output: Output) -> None:
     from cachecost.ledger.body_log import bodies_among
     from cachecost.render.views.advice import view
 
-    options, arguments = options_of(ledgers), list(_arguments(ledgers))
+    options, arguments = options_of(ledgers), _arguments(ledgers)
     with bodies_among(options) as (found, log):
         layout = lay_out(log, options.config.layout, False) if log else None
         if log and layout and log.is_everything and (not layout.counted or layout.cost_usd is None):
@@ -44,15 +41,12 @@ def advise(ledgers: Ledgers, output: Output) -> None:
     emit(result, view(result), output)
 
 
-def _arguments(ledgers: Ledgers) -> Iterator[str]:
+def _arguments(ledgers: Ledgers) -> list[str]:
     """The words that read the same ledgers again, less the window and any credential."""
-    yield from ledger_words(ledgers)
-    yield from ["--demo"] if ledgers.demo else []
-    given = [(name, getattr(ledgers, name)) for name in _READING]
-    given += [(name, pair) for name in ("map", "only", "where") for pair in getattr(ledgers, name) or ()]
-    for name, value in given:
-        if value and (name not in ("only", "where") or is_label(value.partition("=")[2])):
-            yield from (f"--{name.replace('_', '-')}", str(value))
+    given = {name: getattr(ledgers, name) or None for name in _READING.split()}
+    for name in ("only", "where"):
+        given[name] = [pair for pair in getattr(ledgers, name) or () if is_label(pair.partition("=")[2])]
+    return [*ledger_words(ledgers), *option_words(given)]
 
 
 def emit_with_advice(

@@ -9,7 +9,8 @@ from typer import Option
 
 from cachecost.cli.options import By, LargeTokens, Ledgers, Output, option
 from cachecost.cli.printing import emit, say
-from cachecost.cli.session import opened, options_of
+from cachecost.cli.session import opened, option_words, options_of
+from cachecost.counts import LARGE_TOKENS
 from cachecost.errors import CachecostError
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _QUOTES = "The page quotes headings and changing lines of your prompts. --anonymize leaves them out."
 _PAGE_SUFFIXES = (".html", ".htm")
-_LARGE_TOKENS = 100_000
 
 
 def export(
@@ -30,7 +30,7 @@ def export(
         Path, Option("-o", "--output", metavar="FILE", help="A page (.html), or the requests (.csv, .jsonl, .parquet).")
     ] = Path("report.html"),
     by: By = None,
-    large: LargeTokens = _LARGE_TOKENS,
+    large: LargeTokens = LARGE_TOKENS,
     anonymize: Annotated[
         bool, option("--anonymize", None, "Replace project names, paths, ids and tag values, and quote no prompt.")
     ] = False,
@@ -47,9 +47,8 @@ def export(
     from cachecost.results.page import Written
     from cachecost.saving import refuse_inputs
 
-    options = replace(options_of(ledgers, by or ["model"]), labels_only=True)
     is_page = path.suffix.lower() in _PAGE_SUFFIXES
-    options = replace(options, compares=is_page)
+    options = replace(options_of(ledgers, by or ["model"]), labels_only=True, compares=is_page)
     if not is_page and (show or path.suffix.lower() not in (".csv", ".jsonl", ".parquet")):
         wanted = (
             "--open needs a page: end the name with .html."
@@ -57,7 +56,7 @@ def export(
             else "End the name with .html, .csv, .jsonl or .parquet."
         )
         raise CachecostError(f"cannot tell what to write to {path}", wanted)
-    if not is_page and (by or large != _LARGE_TOKENS):
+    if not is_page and (by or large != LARGE_TOKENS):
         raise CachecostError("--by and --large shape a page, and a ledger has every request", "Leave them out.")
     if path.exists():
         refuse_inputs(path, input_paths(options))
@@ -118,11 +117,8 @@ def _page(options: "LedgerOptions", anonymize: bool, large: int) -> tuple["Page"
 
 def _bare_command(ledgers: Ledgers, where: dict[str, list[str]], by: list[str] | None, large: int) -> str:
     """The command, with only the options that chose the requests and name no file."""
-    given = {"--days": ledgers.days, "--since": ledgers.since, "--until": ledgers.until, "--timezone": ledgers.timezone}
-    options = [(flag, str(value)) for flag, value in given.items() if value]
-    options += [("--where", f"{name}={value}") for name, values in where.items() for value in values]
-    options += [("--by", name) for name in by or ()]
-    if large != _LARGE_TOKENS:
-        options.append(("--large", str(large)))
+    given = {name: getattr(ledgers, name) or None for name in ("days", "since", "until", "timezone")}
+    given["where"] = [f"{name}={value}" for name, values in where.items() for value in values]
+    given |= {"by": by, "large": None if large == LARGE_TOKENS else str(large)}
     source = ["--demo"] if ledgers.demo else ["LEDGER"] if ledgers.paths else []
-    return shlex.join(["cachecost", "export", *source, *(word for option in options for word in option)])
+    return shlex.join(["cachecost", "export", *source, *option_words(given)])

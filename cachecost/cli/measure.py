@@ -8,14 +8,10 @@ from cachecost.cli.advise import emit_with_advice
 from cachecost.cli.options import By, ClusterLedgers, Format, LargeTokens, Ledgers, Output, Settings, TeamOutput, option
 from cachecost.cli.printing import emit
 from cachecost.cli.session import opened, options_of
+from cachecost.counts import LARGE_TOKENS
 
 
-def report(
-    ledgers: ClusterLedgers,
-    output: TeamOutput,
-    by: By = None,
-    large: LargeTokens = 100_000,
-) -> None:
+def report(ledgers: ClusterLedgers, output: TeamOutput, by: By = None, large: LargeTokens = LARGE_TOKENS) -> None:
     """Show what the cache saved.
 
     Example: cachecost report --days 14

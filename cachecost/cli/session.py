@@ -22,6 +22,15 @@ def ledger_words(ledgers: Ledgers) -> list[str]:
     return [f"./{path}" if path[1:] and path[0] == "-" else public(path) for path in ledgers.paths or ()]
 
 
+def option_words(given: dict[str, Any]) -> Iterator[str]:
+    """Options, by the names of their parameters, as a suggested command has them. A list repeats its option."""
+    for name, value in given.items():
+        flag = f"--{name.replace('_', '-')}"
+        for each in value if isinstance(value, list) else [value]:
+            if each not in (None, False):
+                yield from [flag] if each is True else [flag, str(each)]
+
+
 def options_of(ledgers: Ledgers, by: Sequence[str] | None = None) -> "LedgerOptions":
     """The shared options, checked and joined with the config file."""
     from cachecost.config import read_config

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from cachecost.cli.options import Format, Ledgers, Output
 from cachecost.cli.printing import emit, say, show
-from cachecost.cli.session import ledger_words
+from cachecost.cli.session import ledger_words, option_words
 from cachecost.errors import CachecostError
 from cachecost.exports.outputs import BASELINE, JUNIT
 from cachecost.labels import shown
@@ -73,11 +73,6 @@ def _message(finding: Finding) -> str:
 
 def _command(ledgers: Ledgers, finding: Finding, last_day: object) -> str:
     """The command that lists a finding's requests: the one that it names, else `misses`."""
-    words = [
-        "cachecost",
-        finding.command or "misses",
-        *ledger_words(ledgers),
-    ]
     where = [each for each in ledgers.where or () if each.partition("=")[0].strip() not in finding.segment]
     given = {each.name: getattr(ledgers, each.name) for each in fields(ledgers) if each.name != "paths"}
     given["where"] = [*where, *(f"{name}={value or ''}" for name, value in finding.segment.items())]
@@ -88,8 +83,4 @@ def _command(ledgers: Ledgers, finding: Finding, last_day: object) -> str:
     # `bill` needs the whole window, to find the one before it.
     if finding.onset and not finding.driver:
         given |= {"days": None, "since": finding.onset, "until": last_day}
-    for name, value in given.items():
-        flag = f"--{name.replace('_', '-')}"
-        for each in value if isinstance(value, list) else [value]:
-            words += [] if each in (None, False) else [flag] if each is True else [flag, str(each)]
-    return shlex.join(words)
+    return shlex.join(["cachecost", finding.command or "misses", *ledger_words(ledgers), *option_words(given)])

@@ -75,6 +75,7 @@ def constants() -> dict[str, str]:
     """The value of each macro that takes no arguments: the thresholds, and the patterns that Python uses too."""
     shared = {f"{name}_pattern": pattern for name, pattern in (labels.PATTERNS | counts.PATTERNS).items()}
     values = {**shared, "longest_label": labels.MAX_LABEL_CHARACTERS, "hidden_value": labels.HIDDEN}
+    values |= {"media_tags": list(counts.MEDIA_TAGS), "filled_input_share": Sql(counts.FILLED_INPUT_SHARE)}
     return dict(_THRESHOLD.findall(_text(QUERIES / "thresholds.sql"))) | {
         name: literal(value) for name, value in values.items()
     }

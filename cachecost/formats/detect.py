@@ -4,6 +4,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from cachecost.counts import FILLED_INPUT_SHARE
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError, OwnOutputError
 from cachecost.formats import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, Format, cost_export, table
 from cachecost.formats.bodies import USAGE_KEYS
@@ -21,7 +22,7 @@ from cachecost.formats.wrappers import find_body, names_a_framework
 SAMPLE_ROWS = 1000
 SEARCHED_ROWS = 20_000
 _SEARCHED_INSIDE = 200
-_NEARLY_FULL, _FEWEST_FULL = 0.9, 5
+_FEWEST_FULL = 5
 # What `report` and `conversation` give as CSV, any result as JSON, and a baseline.
 _OWN_OUTPUTS = (
     {"reuse_share", "near_full_share", "no_reuse_cost_usd"},
@@ -137,7 +138,7 @@ def _inside(source: Source, record: Record) -> Part | None:
 
 def _may_hold_cache(apart: list[tuple[int, int]]) -> bool:
     """Whether cache counts of many sizes just fill inputs that should leave them out. A table's reader settles that."""
-    full = {cached for cached, rest in apart if cached >= rest * _NEARLY_FULL}
+    full = {cached for cached, rest in apart if cached >= rest * FILLED_INPUT_SHARE}
     return len(full) >= _FEWEST_FULL and all(cached <= rest for cached, rest in apart)
 
 

@@ -1,9 +1,8 @@
 """The part of a request's counts that is not text. It is rare, so it stands in tags, named as in OpenAI's reports."""
 
+from cachecost.counts import MEDIA_TAGS
 from cachecost.formats.source import Source
 from cachecost.records import Request
-
-MEDIA_TAGS = ("input_audio_tokens", "input_cached_audio_tokens", "output_audio_tokens", "output_image_tokens")
 
 
 def mark_media(

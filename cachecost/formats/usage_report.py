@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from cachecost.counts import MEDIA_TAGS
 from cachecost.errors import BadRowError
 from cachecost.formats.files import Record
-from cachecost.formats.media import MEDIA_TAGS, mark_media, note_media
+from cachecost.formats.media import mark_media, note_media
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.usage import window_tier
 from cachecost.formats.values import count, mapping, nonzero, objects, text, total

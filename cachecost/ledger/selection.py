@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from cachecost.counts import LARGE_TOKENS
 from cachecost.engine.queries import Sql, literal
 from cachecost.errors import CachecostError
 from cachecost.formats.columns import field_of, normalised
 from cachecost.ledger.window import Window
 from cachecost.records import NATIVE_COLUMNS
 
-LARGE_TOKENS = 100_000
 # Weeks are ISO weeks, named by their Monday.
 _BUILT_IN = {name: f"{name}::varchar" for name in (*NATIVE_COLUMNS, "source", "format", "day")} | {
     "week": "date_trunc('week', day)::date::varchar",

@@ -24,7 +24,7 @@ judged as (
     select
         *,
         input_count >= 0 and read_count + write_count > 0 as cached,
-        cached and read_count between 0.9 * input_count and input_count as nearly_full
+        cached and read_count between filled_input_share() * input_count and input_count as nearly_full
     from counts
 )
 
