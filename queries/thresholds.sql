@@ -12,6 +12,8 @@ create macro beyond_all() as 1e9;
 create macro usual_minimum_tokens() as 1024;
 -- It stands in where no lifetime is promised.
 create macro usual_lifetime_seconds() as 300;
+-- No provider offers a shorter one.
+create macro shortest_lifetime_seconds() as 60;
 -- A learned lifetime is one of these. No provider speaks of less, and a ledger cannot tell finer steps apart.
 create macro lifetime_steps() as [300, 420, 600, 900, 1200, 1800, 2700, 3600, 7200, 14400, 28800, 86400, 259200];
 -- A best-effort cache evicts by load, so this share of its entries outlives the rest.

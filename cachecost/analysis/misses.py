@@ -27,6 +27,10 @@ def explain(ledger: Ledger, top: int) -> Misses:
     overview = overview_of(ledger)
     require_cache_counts(overview)
     causes = pending.result()
+    with ledger.graph.database.threads() as pool:
+        found = pool.submit(patterns, ledger)
+        dearest = pool.submit(ledger.rows, "dearest_misses", rows=top)
+        triggers, lifetimes = pool.map(ledger.rows, ("triggers", "lifetimes"))
     by_group = defaultdict(list)
     for row in causes:
         by_group[None if row["overall"] else tuple(row["group_key"])].append(row)
@@ -35,10 +39,10 @@ def explain(ledger: Ledger, top: int) -> Misses:
         window=overview.window,
         **asdict(books(overview.total, by_group[None])),
         unpriced_requests=overview.total["unpriced_requests"],
-        misses=[build(Miss, row) for row in ledger.rows("dearest_misses", rows=top)],
-        triggers=[build(Trigger, row) for row in ledger.rows("triggers")],
-        lifetimes=[build(Lifetime, row) for row in ledger.rows("lifetimes")],
-        patterns=patterns(ledger),
+        misses=[build(Miss, row) for row in dearest.result()],
+        triggers=[build(Trigger, row) for row in triggers],
+        lifetimes=[build(Lifetime, row) for row in lifetimes],
+        patterns=found.result(),
         groups=in_time_order(
             GroupBooks(key=group_key(ledger, row), **asdict(books(row, by_group[tuple(row["group_key"])])))
             for row in (overview.groups if ledger.selection.by else [])

@@ -99,7 +99,7 @@ def without_cache(ledger: Ledger) -> Saving:
 
 def compaction(ledger: Ledger) -> Compaction:
     """The sizes that wrap-ups and fresh starts are replayed with."""
-    return build(Compaction, ledger.rows("compaction_sizes")[0])
+    return build(Compaction, ledger.rows("compaction_sizes", pause_seconds=FreshStart.after_seconds)[0])
 
 
 def _arguments(ledger: Ledger, changes: Changes) -> dict[str, object]:
@@ -112,6 +112,7 @@ def _arguments(ledger: Ledger, changes: Changes) -> dict[str, object]:
         "mended": Sql(f"({changes.mended or 'false'})"),
         "cuts": bool(changes.wrap_up_tokens or fresh),
         "wrap_tokens": changes.wrap_up_tokens,
+        "pause_seconds": fresh.after_seconds if fresh and not changes.wrap_up_tokens else None,
         "fresh_seconds": fresh and fresh.after_seconds,
         "fresh_tokens": fresh and fresh.above_tokens,
         "sends_pings": False,

@@ -23,19 +23,20 @@ def replay(ledger: Ledger, models: Sequence[str] = (), wrap_ups: Sequence[int] =
     overview = overview_of(ledger)
     require_cache_counts(overview)
     require_prices(overview.total["cost_usd"], overview.notices)
-    causes = [row for row in ledger.rows("causes") if row["overall"]]
     replays = _Replays(ledger, overview)
+    with ledger.graph.database.threads() as pool:
+        on_clock = pool.submit(lambda: [*replays.lifetimes(), *replays.keep_alive()])
+        on_usage = pool.submit(lambda: [*replays.fresh_start(), *replays.standard_tier()])
+        usual = [*on_clock.result(), *on_usage.result()]
     scenarios = [
-        *replays.lifetimes(),
-        *replays.keep_alive(),
-        *replays.fresh_start(),
-        *replays.standard_tier(),
+        *usual,
         replays.no_defects(),
         replays.no_cache(),
         *map(replays.on_model, dict.fromkeys(models)),
         *(scenario for tokens in dict.fromkeys(wrap_ups) for scenario in replays.wrapped_up(tokens)),
     ]
     best = max((each for each in scenarios if each.name not in replays.doubtful), key=lambda each: each.saved_usd)
+    causes = [row for row in ledger.rows("causes") if row["overall"]] if replays.inferred else []
     return WhatIf(
         notices=[*overview.notices, *chain_notices(overview, causes), *replays.notices],
         window=overview.window,
@@ -63,6 +64,7 @@ class _Replays:
         self.compaction: Compaction | None = None
         # The scenarios whose saving the output that they leave out may undo.
         self.doubtful: set[str] = set()
+        self.inferred = any(row["rows_lacking_conversation"] for row in overview.coverage)
         self.offers = ledger.rows("offers", long_pause_seconds=_FRESH_START.after_seconds)
 
     def _scenario(self, name: str, description: str, found: Saving, estimate: bool) -> Scenario:
@@ -89,9 +91,8 @@ class _Replays:
 
     def no_defects(self) -> Scenario:
         found = self._by_day({row["day"]: row["defect_usd"] for row in self.ledger.rows("traffic_days")})
-        inferred = any(row["rows_lacking_conversation"] for row in self.overview.coverage)
         return self._scenario(
-            "no-defects", "Mend every concurrent, not_cached and prefix_changed miss.", found, inferred
+            "no-defects", "Mend every concurrent, not_cached and prefix_changed miss.", found, self.inferred
         )
 
     def no_cache(self) -> Scenario:

@@ -17,10 +17,10 @@ STREAMED = {
     *("unlinked", "inexact_turns", "unrounded_turns", "unmatched_turns", "trial_questions", "trusted_questions"),
     *("hit_links", "fresh_links", "no_scores"),
     *("settled_links", "sure_links", "known_links", "links", "changed", "warmed", "wrapped_up", "replay"),
-    *("mended_traffic", "mended_rows", "with_pings"),
+    *("aged_requests", "led_requests", "traffic", "mended_traffic", "mended_rows", "with_pings", "first_line_roots"),
     *("without_restated", "trial_series", "running_series", "counter_steps", "differences", "kinded_rows"),
     *("request_routes", "request_triggers", "no_triggers"),
-    *("no_links", "no_overlaps", "no_rows", "sums", "billed_requests"),
+    *("no_links", "no_overlaps", "no_rows", "no_write_evidence", "no_lifetimes", "no_hours", "sums", "billed_requests"),
 }
 # Under a memory limit this goes to a file, as a table would be written out again after each reading.
 ON_DISK = {"turns"}
@@ -79,6 +79,9 @@ SKIPPED = {
     "restated_sums": ("remainders", "no_rows"),
     "counted_requests": ("remainders", "distinct_requests"),
     "requests": ("needed_steps.has_gateway_sessions", "counted_requests"),
+    "write_evidence": ("cache_kinds.hides_writes", "no_write_evidence"),
+    "learned_lifetimes": ("cache_kinds.has_best_effort", "no_lifetimes"),
+    "write_hours": ("cache_kinds.has_long_writes", "no_hours"),
     "blended_requests": ("media_rates", "rated_requests"),
     "blended_replay": ("media_rates", "rated_replay"),
     "body_links": ("partings", "no_body_links"),
@@ -98,6 +101,7 @@ SKIPPED = {
     "compacted_links": ("left_to_link.without_conversation", "no_links"),
     "guessed_links": ("left_to_link.without_conversation", "no_links"),
     "front_links": ("left_to_link.without_conversation", "no_links"),
+    "led_requests": ("followers", "aged_requests"),
     "mended_traffic": ("$mends", "traffic"),
     "warmed": ("$sends_pings", "changed"),
     "wrapped_up": ("$cuts", "replay"),

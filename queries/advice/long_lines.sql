@@ -2,14 +2,13 @@
 -- length in one step. Without ids, what looks like a long opening may be a conversation whose start was not found.
 with steps as (
     select
-        traffic.group_key,
+        linked_requests.group_key,
         lines.line,
         lines.sent_tokens,
         lines.peak_tokens,
-        if(not traffic.continues and traffic.conversation_id is not null, lines.sent_tokens, lines.step_tokens)
-            as added_tokens
+        if(lines.continues or lacks_conversation_id, lines.step_tokens, lines.sent_tokens) as added_tokens
     from lines
-    inner join traffic on lines.row_id = traffic.row_id
+    inner join linked_requests on lines.row_id = linked_requests.row_id
     where lines.peak_tokens > $long_tokens
 ),
 

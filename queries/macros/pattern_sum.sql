@@ -1,10 +1,11 @@
--- An aggregate: one pattern's evidence, with the number, first time and loss of the requests `charged` to it.
-create macro pattern_sum(name, signs, chances, charged, time, usd) as
+-- An aggregate over rows that each stand for some `requests`: one pattern's evidence, with the number, first time and
+-- loss of those that are `charged` to it.
+create macro pattern_sum(name, is_sign, is_chance, charged, requests, time, usd) as
 {
     'pattern': name,
-    'signs': coalesce(signs, 0),
-    'chances': coalesce(chances, 0),
-    'requests': count(*) filter (charged),
-    'first_seen': min(time) filter (charged),
-    'lost_usd': (sum(usd) filter (charged))::decimal(38, 12)
+    'signs': sum(if(is_sign, requests, 0))::bigint,
+    'chances': sum(if(is_chance, requests, 0))::bigint,
+    'requests': sum(if(charged, requests, 0))::bigint,
+    'first_seen': min(if(charged, time, null)),
+    'lost_usd': sum(if(charged, usd, null))::decimal(38, 12)
 }

@@ -7,8 +7,6 @@ with marked as (
         client_version,
         day,
         coalesce(conversation_id, case when basis = 'rewrite' and cause != 'expired' then '' end) as conversation,
-        timestamp,
-        lost_usd,
         cause in ('prefix_changed', 'unknown') as broke,
         read_tokens > 0
         and abs(read_tokens - previous_read_tokens) <= read_tokens * pinned_share()
@@ -23,9 +21,14 @@ with marked as (
         and not change_reported
         and gap_seconds <= coalesce(lifetime_seconds, usual_lifetime_seconds()) as cold,
         previous_read_tokens > 0 as was_warm,
-        if(rewritten, greatest(lost_usd, cost_usd - no_reuse_cost_usd), null) as wasted_usd
+        count(*) as row_count,
+        min(timestamp) as first_time,
+        sum(lost_usd) as repaid_usd,
+        sum(if(read_tokens = 0 and written_tokens > 0, greatest(lost_usd, cost_usd - no_reuse_cost_usd), null))
+            as wasted_usd
     from explained_requests
     where coalesce(selected and measured and (request_kind is distinct from 'bucket'), false)
+    group by all
 ),
 
 conversations as (
@@ -36,13 +39,11 @@ conversations as (
         day,
         conversation,
         unnest([
-            pattern_sum(
-                'pinned_read', count_if(broke and stuck), count_if(broke), broke_behind_front, timestamp, lost_usd
-            ),
-            pattern_sum('frozen_breakpoint', count_if(unmarked and stuck), count(*), unmarked, timestamp, lost_usd),
-            pattern_sum('caching_off', count_if(uncached), count(*), uncached, timestamp, lost_usd),
-            pattern_sum('written_never_read', count_if(rewritten), count(*), rewritten, timestamp, wasted_usd),
-            pattern_sum('routing_scatter', count_if(cold and was_warm), count(*), cold, timestamp, lost_usd)
+            pattern_sum('pinned_read', broke and stuck, broke, broke_behind_front, row_count, first_time, repaid_usd),
+            pattern_sum('frozen_breakpoint', unmarked and stuck, true, unmarked, row_count, first_time, repaid_usd),
+            pattern_sum('caching_off', uncached, true, uncached, row_count, first_time, repaid_usd),
+            pattern_sum('written_never_read', rewritten, true, rewritten, row_count, first_time, wasted_usd),
+            pattern_sum('routing_scatter', cold and was_warm, true, cold, row_count, first_time, repaid_usd)
         ], recursive := true) as sums
     from marked
     group by model, project, client_version, day, conversation

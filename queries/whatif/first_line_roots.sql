@@ -1,6 +1,5 @@
--- One row per request of the traffic, pointing at the one that it continues, or at itself.
+-- One row per request of the lines, pointing at the one that it continues, or at itself.
 select
-    row_id,
-    if(continues, previous_row, row_id) as root
-from traffic
-where replayable
+    link as row_id,
+    previous_link as root
+from line_requests

@@ -1,4 +1,4 @@
--- One row per request of the traffic, in its line: the requests of a thread that go back to one opening.
+-- One row per request of `line_requests`, in its line: the requests of a thread that go back to one opening.
 -- `opening_tokens` is the size of a usual opening. A sub-agent that inherits a conversation does not show it.
 with openings as (
     select
@@ -7,8 +7,8 @@ with openings as (
         any_value(sub_agent) as sub_agent,
         quantile_disc(sent_tokens, 0.5) filter (not continues and stored_tokens is distinct from 0) as usual_tokens,
         min(sent_tokens) as least_tokens
-    from traffic
-    where replayable
+    from linked_requests
+    where selected and replayable
     group by stream
 ),
 
@@ -23,14 +23,14 @@ floors as (
 
 placed as (
     select
-        row_id,
+        line_requests.row_id,
         continues,
         sent_tokens,
         earlier_tokens,
         earlier_output_tokens,
         cache_read_tokens,
         opening_tokens,
-        hash(root, conversation_id, thread_id) as line,
+        root as line,
         row_number() over in_order as place,
         coalesce(sent_tokens - lag(sent_tokens) over in_order, 0) as step_tokens,
         coalesce(
@@ -45,11 +45,11 @@ placed as (
             earlier_output_tokens >= greatest(least_summary_tokens(), (sent_tokens - opening_tokens) * summary_share()),
             false
         ) as summary_logged
-    from traffic
-    inner join line_roots using (row_id)
+    from line_requests
+    inner join line_roots on line_requests.link = line_roots.row_id
     inner join floors using (stream)
     where request_kind is distinct from 'keep_alive'
-    window in_order as (partition by hash(root, conversation_id, thread_id) order by clock, row_id)
+    window in_order as (partition by root order by clock, line_requests.row_id)
 ),
 
 marked as (

@@ -1,5 +1,5 @@
--- One row per lifetime in use in a replay without pings: the number of them that saves most. A main thread pings
--- at nine tenths of the lifetime until it goes on or has sent that many. Sub-agents send none.
+-- One row per lifetime that may run out in a replay without pings: the number of them that saves most. A main thread
+-- pings at nine tenths of the lifetime until it goes on or has sent that many. Sub-agents send none.
 -- It cannot know which request is its last, so it pings after that one too.
 with main_threads as (
     select
@@ -7,7 +7,10 @@ with main_threads as (
         least(coalesce(stored_tokens, sent_tokens), sent_tokens) as pinged_tokens
     from replayed_requests
     cross join ping_reply
-    where may_ping and role = 'logged'
+    where
+        may_ping and role = 'logged'
+        -- Only a long pause takes pings, or gains from them.
+        and (idle_seconds >= left_seconds * ping_share() or expired or entry_age_seconds > needed_seconds)
 ),
 
 idle as (

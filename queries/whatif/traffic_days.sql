@@ -2,5 +2,6 @@
 select
     day,
     coalesce(sum(defect_usd), 0) as defect_usd
-from traffic
+from linked_requests
+where selected
 group by day

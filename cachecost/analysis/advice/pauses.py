@@ -195,7 +195,7 @@ def summable(user: User, savings: dict[Part, Saving]) -> dict[Part, Saving]:
     """Less the applications whose long prompts are documents. An agent can read a file again."""
     if user.agent:
         return savings
-    rows = user.ledger.rows("long_lines", long_tokens=_FRESH_START.above_tokens)
+    rows = user.ledger.rows("long_lines", long_tokens=_FRESH_START.above_tokens, pause_seconds=None)
 
     def are_documents(part: Part) -> bool:
         own = part.own(rows)

@@ -1,0 +1,5 @@
+-- Stands for `learned_lifetimes` where every model promises one.
+select
+    null::ubigint as model_key,
+    null::integer as learned_seconds
+where false
