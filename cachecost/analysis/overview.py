@@ -70,7 +70,8 @@ def group_key(ledger: Ledger, row: Row) -> GroupKey:
 def intake(ledger: Ledger) -> tuple[list[Row], Input, list[Notice]]:
     """The rows of `coverage.sql`, what was read, and how. Raises when no request is selected."""
     coverage = ledger.rows("coverage")
-    seen, rejected = (sum(row[name] for row in ledger.rows("source_counts")) for name in ("seen_rows", "rejected_rows"))
+    counts = ledger.rows("source_counts")
+    seen, rejected = (sum(row[name] for row in counts) for name in ("seen_rows", "rejected_rows"))
     loaded = sum(row["loaded_rows"] for row in coverage)
     files = sum(bool(each.row_file) for each in ledger.files)
     read = Input(files, seen, loaded, seen - rejected - loaded, rejected, ledger.demo)

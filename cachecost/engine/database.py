@@ -49,17 +49,16 @@ class Database:
 
     def __init__(self, folder: Path, memory_limit: str | None = None, threads: int | None = None) -> None:
         self.folder, self.memory_limit = folder, memory_limit
-        self._root = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(folder / "spill"),
-                **({"threads": threads} if threads else {}),
-            }
-        )
-        self._connections: dict[int, duckdb.DuckDBPyConnection] = {}
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(folder / "spill"),
+            **({"threads": threads} if threads else {}),
+        }
         self._helper = ThreadPoolExecutor(1)
+        self._root = self.meanwhile(lambda: duckdb.connect(config=config))
+        self._connections: dict[int, duckdb.DuckDBPyConnection] = {}
         self._closed = False
         self._serial = count()
         self._undefined = macros() | {"salt": f"create macro salt() as {literal(token_hex())}"}
@@ -77,7 +76,7 @@ class Database:
             raise CachecostError("the ledger is closed")
         thread = threading.get_ident()
         if thread not in self._connections:
-            self._connections[thread] = self._root.cursor()
+            self._connections[thread] = self._root.result().cursor()
             self._connections[thread].execute(_SESSION_SETTINGS)
         return self._connections[thread]
 
@@ -153,5 +152,5 @@ class Database:
         for connection in list(self._connections.values()):
             connection.interrupt()
         self._helper.shutdown()
-        for connection in (*self._connections.values(), self._root):
+        for connection in (*self._connections.values(), self._root.result()):
             connection.close()

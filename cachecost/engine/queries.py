@@ -13,9 +13,10 @@ PACKAGE = Path(__file__).parent.parent
 _IN_CHECKOUT = (PACKAGE.parent / "pyproject.toml").is_file() and (PACKAGE.parent / "queries").is_dir()
 QUERIES = PACKAGE.parent / "queries" if _IN_CHECKOUT else PACKAGE / "_data" / "queries"
 PARAMETER = re.compile(r"\$([a-z_]+)")
-_COMMENT = re.compile(r"^ *--.*\n| -- noqa.*", re.MULTILINE)
-_READ = re.compile(r"(?<!distinct )\b(?:from|join)\s+(\w+)\b(?![.(])")
-_OWN = re.compile(r"(\w+) as (?:not materialized )?\(\n")
+# Each begins with a literal, which makes the search several times as quick.
+_COMMENT = re.compile(r"\n *--.*")
+_READ = re.compile(r"(?:from|join)(?<!\w....)(?<!distinct from)\s+(\w+)\b(?![.(])")
+_OPENS_OWN = re.compile(r" as (?:not materialized )?\(\n")
 _CALL = re.compile(r"\b(\w+)\(")
 _THRESHOLD = re.compile(r"create macro (\w+)\(\) as (.*);")
 
@@ -59,13 +60,14 @@ def query_files() -> dict[str, str]:
 
 
 def _text(path: str | Path) -> str:
-    return _COMMENT.sub("", Path(path).read_text(encoding="utf-8"))
+    with open(path, encoding="utf-8") as file:
+        return _COMMENT.sub("", "\n" + file.read()).lstrip()
 
 
 @cache
 def query(name: str) -> Query:
     text = _text(query_files()[name])
-    own = _OWN.findall(text)
+    own = [before.rsplit(None, 1)[-1] for before in _OPENS_OWN.split(text)[:-1]]
     reads = tuple(dict.fromkeys(found for found in _READ.findall(text) if found not in own))
     return Query(text, reads, frozenset(PARAMETER.findall(text)))
 
@@ -84,7 +86,7 @@ def constants() -> dict[str, str]:
 @cache
 def macros() -> dict[str, str]:
     """The statement that defines each macro."""
-    files = {path.stem: _text(path) for path in (QUERIES / "macros").iterdir()}
+    files = {entry.name.removesuffix(".sql"): _text(entry.path) for entry in os.scandir(QUERIES / "macros")}
     return files | {name: f"create macro {name}() as {value}" for name, value in constants().items()}
 
 

@@ -47,14 +47,15 @@ def open_ledger(
         with decoding(wanted, scratch, may_spawn=may_spawn) as batches:
             # These imports take a tenth of a second, which the decoding processes put to use.
             from cachecost.engine.database import Database
+
+            database = stack.enter_context(closing(Database(scratch, options.memory_limit)))
             from cachecost.engine.graph import Graph
             from cachecost.reading.history_rows import with_glances
             from cachecost.reading.row_files import write_row_files
             from cachecost.reading.staging import in_order, stage
 
-            # So should a fault in the user's price file.
+            # A fault in the user's price file should show before a long read, too.
             catalog = _catalog(options) if options.price_file else None
-            database = stack.enter_context(closing(Database(scratch, options.memory_limit)))
 
             def read() -> list[StagedFile]:
                 decoded, size = [], sum(file.size_bytes for file in wanted)

@@ -1,7 +1,7 @@
 -- One row per file: the rows it held, and those of them that were rejected.
 select
     source,
-    sum(copies) as seen_rows,
-    coalesce(sum(copies) filter (problem is not null), 0) as rejected_rows
+    sum(copies)::bigint as seen_rows,
+    sum(if(problem is null, 0, copies))::bigint as rejected_rows
 from stored_rows
 group by source
