@@ -54,3 +54,11 @@ class BadRowError(Exception):
 
 class CutError(BadRowError):
     """Nothing more can be read from here on. With no message, the last record itself was whole."""
+
+
+class ZerosError(BadRowError):
+    """NUL bytes stand where records were. `record_bytes` is the size of one, where records are not lines."""
+
+    def __init__(self, size_bytes: int, record_bytes: int = 0) -> None:
+        super().__init__("overwritten with NUL bytes, as after a crash")
+        self.size_bytes, self.record_bytes = size_bytes, record_bytes

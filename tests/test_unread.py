@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
-from support import row, script, turn, write
+from support import FIXTURES, row, script, turn, write
 
 DAY = 86_400
 WINDOW = ("--days", "1", "--until", "2026-09-20")
@@ -211,3 +211,52 @@ def test_bodies_alone_must_have_been_read_too(cli, ledger):
 def test_a_best_effort_cache_that_never_hits_is_a_defect(cli, ledger, breaks, turns, code):
     rows = script(breaks=breaks, model="gpt-5.5", cache_write_tokens=0, cache_write_long_tokens=0)[:turns]
     assert cli("check", ledger(*rows), "--max-defect-share", "5%").code == code
+
+
+def as_response(each: dict) -> str:
+    usage = {"input_tokens": 1_000, "cache_read_input_tokens": 9_000, "output_tokens": 1}
+    return json.dumps(
+        {"timestamp": each["timestamp"], "response": {"type": "message", "model": each["model"], "usage": usage}}
+    )
+
+
+# What stands above the rows, and how each is written. All rows of a file are equally long.
+SHAPES = {
+    "table": ("", json.dumps),
+    "responses": ("", as_response),
+    "indented": ("", lambda each: json.dumps(each, indent=2)),
+    "csv": (",".join(good(1)[0]) + "\n", lambda each: ",".join(map(str, each.values()))),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("rows", "lost", "kinds"), [(100, 10, None), (100, 30, ["rejected"]), (9000, 3000, ["rejected"])]
+)
+def test_rows_that_a_crash_overwrote_with_nul_count_by_their_room(cli, shape, rows, lost, kinds):
+    head, line = SHAPES[shape]
+    lines = [f"{line(each)}\n" for each in good(rows)]
+    path = write("usage.log", head + "".join(lines[:-lost]) + "\0" * len(lines[0]) * lost)
+    report = cli("report", path, "--json").json
+    assert (report["totals"]["requests"], report["input"]["rejected_rows"]) == (rows - lost, lost)
+    assert unread(cli, path, *LIMIT) == kinds
+
+
+def test_nul_does_not_join_two_records_or_hide_those_behind_it(cli):
+    line = json.dumps(row(project="web")) + "\n"
+    within = line.index("web")
+    spliced = line[:within] + "\0" * len(line) * 50 + line[within:]
+    # Both ends of a splice are cut lines.
+    for text, expected in ((line * 200 + spliced, 50 + 2), ("\0" * len(line) * 30_000 + line * 200, 30_000)):
+        report = cli("report", write("usage.jsonl", text), "--json").json
+        assert (report["totals"]["requests"], report["input"]["rejected_rows"]) == (200, expected)
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "pi", "litellm", "gemini-cli"])
+def test_nul_at_the_end_of_an_agents_log_is_unread(cli, name):
+    text = max((path.read_text() for path in (FIXTURES / name / "sample").rglob("*.jsonl")), key=len)
+    before, after = (
+        cli("report", write(f"{size}.jsonl", text + "\0" * size), "--json").json["input"]["rejected_rows"]
+        for size in (0, len(text.encode()))
+    )
+    assert after - before == text.count("\n")

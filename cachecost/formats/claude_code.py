@@ -22,6 +22,7 @@ from cachecost.formats.events import Since
 from cachecost.formats.files import Record
 from cachecost.formats.files.json_records import UNDECODABLE, decode_line
 from cachecost.formats.files.streams import line_blocks
+from cachecost.formats.files.zeros import further_lost_rows
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.values import dig, mapping
 from cachecost.records import Request
@@ -275,7 +276,8 @@ def _blocks(source: Source, rejected: list[Request]) -> Iterator[Iterator[tuple[
             lines = _decode_lines(block)
         except UNDECODABLE:
             numbered = enumerate(io.BytesIO(block), first)
-            yield _converted(((number, each) for number, raw in numbered for each in decode_line(raw)), rejected)
+            rows = [(number, each) for number, raw in numbered for each in decode_line(raw)]
+            yield _converted([*rows, *further_lost_rows(source.file, rows)], rejected)
             first += block.count(b"\n")
         else:
             yield enumerate(lines, first)

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal
 
-from cachecost.errors import BadRowError, CachecostError, CutError
+from cachecost.errors import BadRowError, CachecostError, CutError, ZerosError
 from cachecost.formats.files import Record
 from cachecost.formats.files.json_records import ASIDE, BANNER, decode_line, document_records, line_records
 from cachecost.formats.files.streams import BUFFER_BYTES, not_text, open_bytes
+from cachecost.formats.files.zeros import further_lost_rows
 from cachecost.formats.values import cell_text, dig, text
 from cachecost.records import UNKNOWN_MODEL, LedgerFile, Note, NoteKind, Request
 
@@ -76,12 +77,15 @@ class Source:
 
     def rows(self) -> Iterator[tuple[int, Record | BadRowError]]:
         """(line or row number, record), with API envelopes such as `{"data": [...]}` opened."""
+        zeros = []
         for row in self._stored_rows():
             line, record = row
             if type(record) is dict and "model" in record:
                 yield row
                 continue
-            if isinstance(record, CutError):
+            if isinstance(record, ZerosError):
+                zeros.append(row)
+            elif isinstance(record, CutError):
                 self.note(f"it is cut off or damaged at line {line:,}, and nothing after that was read.", "cut")
                 if not record.args:
                     continue
@@ -92,6 +96,8 @@ class Source:
                 self.plain, self.envelope = False, record if isinstance(record, dict) else {}
                 for item in inner:
                     yield line, item if isinstance(item, dict) else BadRowError("not a JSON object")
+        # They come last, as a file's format is told from its first rows.
+        yield from further_lost_rows(self.file, zeros)
 
     def records(self) -> Iterator[Record]:
         """The rows that could be read."""

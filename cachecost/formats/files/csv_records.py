@@ -11,10 +11,11 @@ from warnings import catch_warnings
 
 import msgspec
 
-from cachecost.errors import BadRowError
+from cachecost.errors import BadRowError, ZerosError
 from cachecost.formats.files import Record
 from cachecost.formats.files.csv_headers import Header, layout_of
 from cachecost.formats.files.streams import MAX_LINE_BYTES, STRAY_BYTE, not_text, open_text, too_long
+from cachecost.formats.files.zeros import ZEROS
 from cachecost.records import LedgerFile
 
 _LONGEST_DICT = 2**16
@@ -70,10 +71,12 @@ def _lines(file: LedgerFile, stream: IO[str], above: int, ended: list[bool]) -> 
 
 
 def _record(header: list[str], cells: list[str], further_lines: int) -> Record | BadRowError:
+    if ZEROS in (joined := "".join(cells)):
+        return ZerosError(len(joined))
     if len(cells) != len(header) and (any(cells[len(header) :]) or any(header[len(cells) :])):
         spread = f" over {further_lines + 1} lines (an unclosed quote?)" if further_lines else ""
         return BadRowError(f"{len(cells)} cells{spread} under a header of {len(header)}")
-    if "'" in "".join(cells):
+    if "'" in joined:
         cells = [cell[1:] if _GUARDED.match(cell) else _as_json(cell) for cell in cells]
     return {name: cell or None for name, cell in zip(header, cells, strict=False) if name}
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from cachecost.errors import BadRowError, CutError
+from cachecost.errors import BadRowError, CutError, ZerosError
 from cachecost.formats.files import Record
 from cachecost.formats.files.streams import MAX_LINE_BYTES, STRAY_BYTE, numbered_lines, open_text, too_long
+from cachecost.formats.files.zeros import ZEROS
 from cachecost.records import LedgerFile
 
 UNDECODABLE = (ValueError, RecursionError)
@@ -27,6 +28,7 @@ ASIDE = r"(?://[^\n\[\]]*\n|```(?:json)?)"
 BANNER = re.compile(r"(?:(?![{\[]\r?\n|\s*[{\[]\s*[{\"])[^\n]*\n){1,30}(?=[{\[]\r?\n)")
 _BETWEEN_RECORDS = re.compile(rf"(?:[\s,\[\]\x00\ufeff]+|{ASIDE})*+")
 _PADDING = re.compile(r"[\s,\x00\x1a\ufeff]*")
+_ZERO_RUN = re.compile(f"({ZEROS}+)")
 _CHUNK_CHARACTERS = 2**20
 
 
@@ -38,7 +40,9 @@ def decode_line(line: bytes) -> Iterator[Record | BadRowError]:
     try:
         record = _decode(line)
     except UNDECODABLE:
-        yield from _salvage(STRAY_BYTE.sub(_spelled_out, line.decode(errors="surrogateescape")))
+        # A run that starts in one record's string may end in another's, and must not join the two.
+        for text in _ZERO_RUN.split(STRAY_BYTE.sub(_spelled_out, line.decode(errors="surrogateescape"))):
+            yield from [ZerosError(len(text))] if text.startswith(ZEROS) else _salvage(text)
     else:
         yield record if isinstance(record, dict) else BadRowError("not a JSON object")
 
@@ -109,10 +113,12 @@ def document_records(file: LedgerFile, note: Callable[[str], None]) -> Iterator[
     with open_text(file) as stream:
         text = stream.read(_CHUNK_CHARACTERS)
         start = _skip(BANNER, text, 0)
-        line, open_arrays = 1 + text.count("\n", 0, start), 0
+        line, open_arrays, record_bytes = 1 + text.count("\n", 0, start), 0, 0
         while True:
             begin = _skip(_BETWEEN_RECORDS, text, start)
             line += text.count("\n", start, begin)
+            if begin - start >= len(ZEROS) and ZEROS in text[start:begin]:
+                yield line, ZerosError(text.count("\0", start, begin), record_bytes)
             open_arrays += text.count("[", start, begin) - text.count("]", start, begin)
             try:
                 start = _lenient(text, begin)[1]
@@ -130,4 +136,4 @@ def document_records(file: LedgerFile, note: Callable[[str], None]) -> Iterator[
                 return
             for record in _noting_strays(text[begin:start].encode(errors="surrogateescape"), note):
                 yield line, record
-            line += text.count("\n", begin, start)
+            line, record_bytes = line + text.count("\n", begin, start), start - begin + 1

@@ -1,0 +1,27 @@
+"""The runs of NUL bytes that a crash leaves in a file. Each counts as the rows that it has room for."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat
+
+from cachecost.errors import BadRowError, ZerosError
+from cachecost.formats.files.streams import line_blocks
+from cachecost.records import LedgerFile
+
+# No record fits in fewer, so those are only padding.
+ZEROS = "\0" * 32
+_SAMPLE_BLOCKS = 8
+
+
+def further_lost_rows(file: LedgerFile, rows: Iterable[tuple[int, object]]) -> Iterator[tuple[int, BadRowError]]:
+    """(line number, error) for the rows that each run among `rows` stands for, beyond the one that it is."""
+    runs = [(line, each) for line, each in rows if isinstance(each, ZerosError)]
+    line_bytes = _mean_line_bytes(file) if runs else 0
+    for line, run in runs:
+        if row_bytes := run.record_bytes or line_bytes:
+            yield from repeat((line, BadRowError(str(run))), round(run.size_bytes / row_bytes) - 1)
+
+
+def _mean_line_bytes(file: LedgerFile) -> float:
+    blocks = islice(line_blocks(file), _SAMPLE_BLOCKS)
+    sizes = [len(text) for block in blocks for text in block.replace(b"\0", b"").splitlines(True) if text.strip()]
+    return sum(sizes) / max(len(sizes), 1)
