@@ -338,3 +338,14 @@ def test_call_that_outlives_the_command_is_logged(provider):
         response.read(1)
     response.close()
     assert [line["response"]["usage"]["input_tokens"] for line in lines()] == [100]
+
+
+def test_a_value_under_an_unknown_name_is_not_written_where_a_body_repeats_it(provider):
+    headers = (("X-Acme", "Pass hunter2"), ("X-Session-Id", "chat-0001"), ("X-Route", "claude-sonnet-5"))
+    said = "Use hunter2 or q7x9z2 in chat-0001 for order-77"
+    with Relay() as relay:
+        relay.call(f"{MESSAGES}?code=q7x9z2", ask(said) | {"model": "claude-sonnet-5"}, *headers)
+        # The history must stay as it was written, whichever headers come or go.
+        relay.call(MESSAGES, ask(said) | {"model": "claude-sonnet-5"}, ("X-Topic", "order-77"))
+    expected = ask("Use (hidden 1) or (hidden 2) in chat-0001 for order-77") | {"model": "claude-sonnet-5"}
+    assert [line["request"] for line in lines()] == [expected, expected]

@@ -16,6 +16,7 @@ from cachecost.errors import CachecostError
 from cachecost.formats.files import Record
 from cachecost.formats.request_bodies import has_failed
 from cachecost.formats.values import mapping, text
+from cachecost.relay.echoes import Echoes
 from cachecost.relay.exchange import Exchange
 from cachecost.relay.pairs import pair_of
 
@@ -108,11 +109,12 @@ class Log:
             self._stop(error)
 
     def _write_all(self) -> None:
+        echoes = Echoes()
         while exchange := self._waiting.get():
             if self._file is None or self._has_stopped:
                 continue
             try:
-                pair = pair_of(exchange, self.secrets)
+                pair = pair_of(exchange, self.secrets, echoes)
                 # A lone surrogate comes out as the escape that JSON has for it.
                 self._append(self._file, f"{json.dumps(pair, ensure_ascii=False)}\n".encode(errors="backslashreplace"))
                 self.tally.add(exchange.api, pair)

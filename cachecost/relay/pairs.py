@@ -4,18 +4,19 @@ from cachecost.formats.files import Record
 from cachecost.formats.values import mapping, text
 from cachecost.labels import is_label
 from cachecost.relay.credentials import Scrubber
+from cachecost.relay.echoes import Echoes
 from cachecost.relay.exchange import Exchange, json_object
 from cachecost.relay.folding import folded
 
 
-def pair_of(exchange: Exchange, secrets: set[str]) -> Record:
+def pair_of(exchange: Exchange, secrets: set[str], echoes: Echoes) -> Record:
     """A failure has an `error` and no usage as its response, which readers take for no request at all."""
     pair: Record = {"conversation_id": exchange.conversation} if exchange.conversation else {}
     pair["request"] = json_object(exchange.request.text())
     # A made-up reply is left out, so that no reader can take its counts for the provider's.
     pair |= {"response": None, "offline": True} if exchange.offline else _outcome(exchange)
     scrubbed: Record = Scrubber(exchange, secrets).scrubbed(pair)
-    return {"timestamp": exchange.sent_at.isoformat()} | scrubbed
+    return {"timestamp": exchange.sent_at.isoformat()} | echoes.hidden_in(scrubbed, exchange)
 
 
 def _outcome(exchange: Exchange) -> Record:
