@@ -314,3 +314,74 @@ def test_losing_the_little_that_was_still_read_fails(gate):
 
     assert gate(script(front(True)), script(front(True)))["verdict"] == "pass"
     assert gate(script(front(True)), script(front(False)))["verdict"] == "fail"
+
+
+def reordered(request, turn):
+    return request | {"tools": request["tools"][::-1]}
+
+
+def keys_reordered(request, turn):
+    schema = request["tools"][0]["input_schema"]
+    schema["properties"] = dict(reversed(schema["properties"].items()))
+    return request
+
+
+def third_tool(request, turn):
+    return request | {"tools": [tool("pay"), *request["tools"]]}
+
+
+def reworded(request, turn):
+    request["tools"][0]["description"] = "Finds an order."
+    return request
+
+
+@pytest.mark.parametrize(
+    ("changes", "fails"),
+    [
+        ([reordered], True),
+        ([reworded, reordered], True),
+        ([keys_reordered], True),
+        ([reworded], False),
+        ([third_tool], False),
+    ],
+)
+def test_tools_keep_the_order_that_they_had_in_the_baseline(gate, changes, fails):
+    result = gate(script(gap=0.1), script(*changes, gap=0.1))
+    assert ["another order" in each["message"] for each in result["findings"]] == [True] * fails
+    assert result["verdict"] == ("fail" if fails else "pass") and "find" not in Path("base.json").read_text()
+
+
+@pytest.mark.parametrize("gap", [0.01, 40.0])
+@pytest.mark.parametrize(
+    ("form", "fails"),
+    [
+        ("Local time: %F %T\nRendered %F %T.%f", True),
+        ("Rendered %F %T.%f\nLocal time: %F %T", True),
+        # Midnight is the present in the zone nine hours behind.
+        ("Local time: %F %T+00:00\nToday is %F.", False),
+    ],
+)
+def test_a_known_clock_does_not_excuse_a_second(gate, form, fails, gap):
+    result = gate(script(system=clocked("Local time: %F %T"), gap=gap), script(system=clocked(form), gap=gap))
+    assert result["verdict"] == ("fail" if fails else "pass")
+
+
+@pytest.mark.parametrize(("behind_words", "cause"), [(600, "prefix_changed"), (20, "tail")])
+def test_a_break_in_the_bodies_is_no_tail_for_being_within_a_block(cli, behind_words, cause):
+    """GPT-5.4 reads in steps of up to 2,176 tokens. A word is a token here, and 1,024 of the rules' 1,500 are read."""
+
+    def pairs():
+        for turn in range(2):
+            said = [f"Order {turn}", prose(behind_words, "kept"), *["Go on"] * (2 * turn + 1)]
+            messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(said)]
+            usage = {"prompt_tokens": 1504 + behind_words + 4 * turn, "completion_tokens": 2}
+            usage["prompt_tokens_details"] = {"cached_tokens": 1024 * turn}
+            yield {
+                "timestamp": (START + timedelta(seconds=40 * turn)).isoformat(),
+                "conversation_id": "chat",
+                "request": {"model": "gpt-5.4", "messages": [{"role": "system", "content": RULES}, *messages]},
+                "response": {"object": "chat.completion", "model": "gpt-5.4", "usage": usage},
+            }
+
+    causes = cli("misses", write_pairs(pairs(), Path("pairs.jsonl")), "--json").json["causes"]
+    assert [each["cause"] for each in causes] == [cause]

@@ -4,6 +4,7 @@ A date alone is no such clock. It costs one miss a day, and differs from any bas
 """
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from cachecost.prefix.prompt import Pair
@@ -29,15 +30,20 @@ _NEAR_CHARACTERS = 36
 
 def live_clock(pair: Pair) -> tuple[int, int] | None:
     """(part, offset) of the first time ahead of the messages that is the request's own."""
+    return next(live_clocks(pair), None)
+
+
+def live_clocks(pair: Pair) -> Iterator[tuple[int, int]]:
+    """That of the first such time on each line. A second on the same line may be the zone's offset."""
     if (now := pair.seconds) is None:
-        return None
+        return
     for index, part in enumerate(pair.prompt.parts[: pair.prompt.head]):
         text = SPELLED_TIME.sub(_with_colons, part.text)
         found = [each for each in _TIME.finditer(text) if _is_now(each, now, pair.zone_seconds)]
         found += [each for each in _EPOCH.finditer(text) if 0 <= now - int(each[1]) < _MINUTE_SECONDS]
-        if found:
-            return index, min(each.start() for each in found)
-    return None
+        starts = sorted((each.start() for each in found), reverse=True)
+        firsts = {text.count("\n", 0, start): start for start in starts}
+        yield from ((index, start) for start in sorted(firsts.values()))
 
 
 def _with_colons(found: re.Match[str]) -> str:

@@ -72,13 +72,18 @@ class Traffic(Struct, frozen=True, kw_only=True):
 
 
 class Prompts(Struct, frozen=True, kw_only=True):
-    """What the request bodies lose by the provider's rules: the share of all that was sent, for each reason."""
+    """What the request bodies lose by the provider's rules: the share of all that was sent, for each reason.
+
+    `clocks` is the most that one prompt has. `tool_orders` leads from a hash of some tools to one of their order.
+    """
 
     lost_shares: dict[str, Amount] = {}
     read_share: Amount = 0
     longest_lifetime_seconds: Count = 0
     last_lifetime_seconds: Count = 0
     has_clock: bool = False
+    clocks: Count | None = None
+    tool_orders: dict[str, str] = {}
 
 
 class Baseline(Struct, frozen=True, kw_only=True):

@@ -29,6 +29,8 @@ facts as (
             least_changed_tokens(),
             minimum_tokens
         ) as least_miss_tokens,
+        -- Nor does a block's size explain what stands behind a change.
+        if(repaying.reusable_tokens - unchanged_tokens >= least_changed_tokens(), 0, block_tokens) as rounded_tokens,
         coalesce(compacted or cache_diagnosis = 'context_compacted', false) as compaction_reported
     from labelled_requests
     left join repaying on labelled_requests.row_id = repaying.row_id
@@ -39,7 +41,7 @@ judged as (
         *,
         case
             when repaid_tokens = 0 then null
-            when is_tail(repaid_tokens, reusable_tokens, least_miss_tokens, block_tokens) then 'tail'
+            when is_tail(repaid_tokens, reusable_tokens, least_miss_tokens, rounded_tokens) then 'tail'
             when compaction_reported or summarized then 'compaction'
             when switched or cache_diagnosis = 'model_changed' then 'model_switch'
             when gap_seconds > lifetime_seconds then 'expired'

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from cachecost.analysis.bodies.tool_orders import ToolOrders
 from cachecost.ledger.body_log import BodyLog
 from cachecost.prefix.cache import READY_SECONDS, Cache, Rules, unmarked_seconds
-from cachecost.prefix.clocks import TIME_OF_DAY, live_clock
+from cachecost.prefix.clocks import TIME_OF_DAY, live_clocks
 from cachecost.prefix.difference import Parting, kept_size, parting
 from cachecost.prefix.marks import never_arrived, refused
 from cachecost.prefix.predecessors import Link, Predecessors
@@ -29,6 +30,7 @@ class Losses:
     """`lost` leaves out what expired, which `expired` has by the pause in whole minutes, rounded up.
 
     `clock` is the path of a clock that would tick on each real turn. A `quick` log's times say nothing of real ones.
+    `clocks` is the most that one prompt has, and `several_clocks` the paths of two or more that each do harm.
     Of the `turns` that carry an unanswered conversation on, `lost_histories` counts those that cannot read it.
     """
 
@@ -42,6 +44,9 @@ class Losses:
     turns: int = 0
     lost_histories: Counter[Loss] = field(default_factory=Counter)
     clock: str | None = None
+    clocks: int = 0
+    several_clocks: list[str] = field(default_factory=list)
+    tools: ToolOrders = field(default_factory=ToolOrders)
     quick: bool = True
 
     def summary(self) -> Prompts:
@@ -57,6 +62,8 @@ class Losses:
             longest_lifetime_seconds=longest,
             last_lifetime_seconds=last,
             has_clock=self.clock is not None,
+            clocks=self.clocks,
+            tool_orders=self.tools.settled(),
         )
 
 
@@ -104,6 +111,8 @@ class _Meter:
         minimum = rules.minimum_tokens / rate
         if reusable < minimum or (prompt.stateful and not parted.difference):
             return
+        losses.tools.add(previous.prompt)
+        losses.tools.add(prompt)
         read = kept if prompt.needs_marks or rules.entries_at_ends else max(kept, parted.size)
         if self.heed_counts and pair.cache_counts:
             read = max(read, round(pair.cache_counts[0] / rate))
@@ -160,17 +169,28 @@ class _Meter:
         """A cached history that `grows` is short in a script, and long in real use, so any clock ahead of it counts."""
         found, prompt = parted.difference, pair.prompt
         least = 0 if grows and (not found or parted.parts < prompt.head) else reusable * _CLOCK_HOSTAGE_SHARE
+        # (path, size of what is read ahead of it)
+        clocks = [
+            (
+                prompt.parts[index].path,
+                sum([part.size for part in prompt.parts[:index]])
+                + (0 if prompt.needs_marks or rules.entries_at_ends else offset),
+            )
+            for index, offset in (live_clocks(pair) if self.losses.requests <= _QUICK_REQUESTS else ())
+        ]
+        self.losses.clocks = max(self.losses.clocks, len(clocks))
+        marks = prompt.marks if prompt.needs_marks else [len(prompt.parts)]
+        stored = min(reusable, sum([part.size for part in prompt.parts[: max(marks, default=-1) + 1]])) if clocks else 0
+        if len(harmful := [path for path, ahead in clocks if stored - ahead > least]) > 1:
+            self.losses.several_clocks = harmful
         if found and found.kind == "clock" and TIME_OF_DAY.search(found.after) and reusable - read > least:
             path = prompt.parts[parted.parts].path
             if link.continues:
                 self.losses.clock = self.losses.clock or path
             elif pair.timestamp:
                 self.quick_clock = path
-        elif self.losses.quick and self.losses.requests <= _QUICK_REQUESTS and (place := live_clock(pair)):
-            index, offset = place
-            ahead = 0 if prompt.needs_marks or rules.entries_at_ends else offset
-            if read - sum([part.size for part in prompt.parts[:index]]) - ahead > least:
-                self.quick_clock = prompt.parts[index].path
+        elif self.losses.quick and clocks and read - clocks[0][1] > least:
+            self.quick_clock = clocks[0][0]
 
     def finished(self) -> Losses:
         losses = self.losses

@@ -7,7 +7,8 @@ What two requests share and the later cannot read is lost. The run fails when:
 - a lifetime is shorter than the baseline's, and the run's pauses lose 2% by that;
 - the run is too quick to have pauses or ticks, and has a shorter lifetime or a new clock in its cached text;
 - such a run, whose replies are too short for their share to tell, loses its history in a fifth of its turns for a
-  reason that the baseline does not have.
+  reason that the baseline does not have;
+- it has more clocks than a saved baseline that has one, or that baseline's tools in another order.
 
 New wording, one release during the run and a wrap-up of the history pass.
 """
@@ -54,7 +55,11 @@ _WORDS = {
     "sliding_window": "A sliding window drops the oldest messages",
     "signed_link": "A link is signed anew",
 }
-_SUMMARIES = {"clock": "The cached text has a new clock.", "lifetime": "A lifetime is shorter."}
+_SUMMARIES = {
+    "clock": "The cached text has a new clock.",
+    "lifetime": "A lifetime is shorter.",
+    "order": "The tools have another order.",
+}
 _HISTORY = "The history is paid for again, turn after turn."
 
 
@@ -92,6 +97,7 @@ class LostShare:
         """With `blocks_named`, changes ahead of the messages have their findings already."""
         by_share = list(self._losses())
         found = [*([*by_share, *self._clock()] or self._history()), *self._lifetime()]
+        found += [] if blocks_named or any(each[0] == "tools" for each in found) else self._order()
         lost = f"By the provider's rules {percent(sum(self.now.lost_shares.values()))} is lost{self.since}"
         if not found and self.losses.compared:
             yield Test(TEST, "pass", f"{lost}, in {counted(self.losses.requests, 'request')}."), None
@@ -148,6 +154,23 @@ class LostShare:
                 " in real use it will, and lose all that follows it."
             )
             yield "clock", "prefix_changed", place, message
+        elif self.before.has_clock and self.before.clocks is not None and not is_shown:
+            places, known = self.losses.several_clocks, max(self.before.clocks, 1)
+            if places and self.losses.clocks > known:
+                message = (
+                    f"The prompt has {self.losses.clocks} clocks, at {' and '.join(dict.fromkeys(places))}, where the"
+                    f" baseline has {known}. Each tick of any loses all that follows it."
+                )
+                yield "clock", "prefix_changed", places[0], message
+
+    def _order(self) -> Iterator[tuple[str, str, str, str]]:
+        now = self.now.tool_orders
+        if any(now.get(content, order) != order for content, order in self.before.tool_orders.items()):
+            message = (
+                "The same tools, or their keys, stand in another order than in the baseline. If each process has its"
+                " own, as with a set, none reads what another wrote. If it is meant, save anew."
+            )
+            yield "order", "prefix_changed", "tools", message
 
     def _history(self) -> Iterator[tuple[str, str, str, str]]:
         losses = self.losses

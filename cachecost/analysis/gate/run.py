@@ -124,4 +124,6 @@ def _previous_bodies(log: BodyLog, with_losses: bool) -> Baseline | None:
     except CachecostError:
         return None
     losses = measure_losses(earlier) if with_losses else None
-    return Baseline(moving_blocks=_moving_names(layout, losses), prompts=losses.summary() if losses else None)
+    # Between two windows of real traffic, only what was lost counts.
+    prompts = replace(losses.summary(), clocks=None, tool_orders={}) if losses else None
+    return Baseline(moving_blocks=_moving_names(layout, losses), prompts=prompts)
