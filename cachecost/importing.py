@@ -70,8 +70,7 @@ def _tidy(database: Database, folder: Path) -> None:
     small = [part for part in pinned_parts(folder, database.folder) if part.stat().st_size < SMALL_BYTES]
     if len(small) > _MOST_SMALL_PARTS:
         # Imports side by side may have stored a row twice.
-        _write_part(
-            database, folder, f"select distinct * exclude (row_id) from ({part_contents(list(map(str, small)))})"
-        )
+        rows = part_contents(database, list(map(str, small)))
+        _write_part(database, folder, f"select distinct * exclude (row_id) from ({rows})")
         for part in small:
             (folder / part.name).unlink(missing_ok=True)

@@ -60,6 +60,15 @@ PATTERNS = {
 }
 # What matches none of this is one word in ASCII and no URL, and so needs no other test.
 PATTERNS["suspect"] = rf"[^!-~]|\?|://|{PATTERNS['credential']}|{PATTERNS['no_id']}"
+# A key within a path, where any sign may stand before it. A file's endings are no part of it.
+_KEY_IN_PATH = (
+    r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-F]{2}))(?:sk-(?:ant-|[\w-]{20})|[spr]k_(?:live|test)_"
+    r"|(?:gh[opsur]|github_pat|whsec|lsv2)_\w{12}|(?:hf|gsk|r8|npm|sk)_[A-Za-z0-9]{16}"
+    r"|(?:xox[a-z]|glpat|xai|pplx|nvapi|tvly)-[\w-]{20}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{20}"
+    r"|ya29\.[\w-]{8}|eyJ[\w-]{8,}\.[\w-]+\.)[\w-]*"
+    r"|(?i:(?<=api.key=)|(?<=apikey=)|(?<=[?&]key=)|(?<=token=)|(?<=secret=)|(?<=password=))"
+    r"(?!sha256-)[^/\\&:\s]+?(?=(?:\.[a-z0-9]{2,7}){0,2}(?:[/\\&:\s]|$))"
+)
 _EMAIL = re.compile(r"[^\s@](?:@|%40)[^\s@]+\.[^\W\d_]")
 _HASHED = re.compile(r"sha256:[0-9a-f]{16}")
 
@@ -170,3 +179,13 @@ def hashed(value: str) -> str:
 def committable(value: str) -> str:
     """A label for a file that people commit: an e-mail address is hashed."""
     return hashed(value) if _EMAIL.search(value) else value
+
+
+def without_keys(path: str) -> str:
+    """The path, with a hash for each key in it, so that files which differ stay apart. The result has no more."""
+    return "/".join(map(_name_without_keys, path.split("/")))
+
+
+@lru_cache(2**16)
+def _name_without_keys(name: str) -> str:
+    return re.sub(_KEY_IN_PATH, lambda found: hashed(found[0]).replace(":", "-"), name, flags=re.ASCII)

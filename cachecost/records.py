@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from cachecost.labels import without_keys
+
 UNKNOWN_MODEL = "unknown"
 
 # keep_alive: a ping that only renews the cache. side: a billed pass that continues no conversation.
@@ -87,7 +89,8 @@ class LedgerFile(Struct, frozen=True):
     An archive's member or a workbook's sheet has a temporary `path`, and is `inside` the file `packed_in`.
     `note` is what showed while it was looked for. Unless it is "assumed", there is nothing to read.
 
-    An object in a bucket has its address as `label`, and is at its temporary `path` only once it has been fetched.
+    `label` may be shown: it has no credential.
+    An object in a bucket has an `address`, and is at its temporary `path` only once it has been fetched.
     """
 
     path: str
@@ -101,6 +104,7 @@ class LedgerFile(Struct, frozen=True):
     inside: str = ""
     note: "Note | None" = None
     is_object: bool = False
+    address: str = ""
 
     @property
     def place(self) -> str:
@@ -176,5 +180,5 @@ class StagedFile(Struct):
 
     @property
     def origin(self) -> str:
-        """The same from any working folder."""
-        return f"{self.file.place}:{self.table}" if self.table else self.file.place
+        """The same from any working folder, and fit to be kept."""
+        return without_keys(f"{self.file.place}:{self.table}" if self.table else self.file.place)

@@ -3,11 +3,15 @@
 import json
 import shutil
 import time
+import zipfile
 from pathlib import Path
 
 import duckdb
 import pytest
 from support import FIXTURES, row, script, turn, write, write_jsonl
+
+from cachecost.labels import without_keys
+from cachecost.sources.history import new_part
 
 HISTORY = Path("history")
 LABELS = [
@@ -292,3 +296,65 @@ def test_a_history_that_holds_text_opens_whole_and_sends_none_on(cli, home):
     assert tag_names(cli, "out/history") == {"team", "url"}
     assert cli("report", "out/history", "--json").json["totals"] == cli("report", HISTORY, "--json").json["totals"]
     assert "history_holds_text" not in cli("doctor", "out/history", "--json").notices
+
+
+KEY_IN_PATH = "sk-ant-api03-marmalade0000"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        f"{KEY_IN_PATH}/usage.jsonl",
+        f"usage_{KEY_IN_PATH}.jsonl",
+        "usage?api_key=marmalade.jsonl",
+        "ghp_marmalade0000.json",
+    ],
+)
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_key_in_a_path_is_neither_kept_nor_shown(cli, home, name, packed):
+    given = write_jsonl(Path("logs", name), [*script(breaks=[5]), "{cut"])
+    if packed:
+        with zipfile.ZipFile("logs.zip", "w") as archive:
+            archive.write(given)
+        given = Path("logs.zip")
+    # Only a file that has been at rest enters the row cache.
+    time.sleep(0.05)
+    runs = [
+        cli("import", given, "--history", HISTORY),
+        cli("doctor", given, "--json"),
+        cli("check", given, "--min-reuse", "99%", "--json"),
+        cli("advise", given, "--json"),
+        cli("sql", "select source, origin from requests", given),
+        cli("export", given, "-o", "out.csv"),
+        cli("report", given, "--map", "model=nothing"),
+    ]
+    assert [run.code for run in runs] == [0, 0, 1, 0, 0, 0, 2]
+    stored = duckdb.sql(f"select distinct origin from '{HISTORY}/*.parquet'").fetchall()
+    kept = [path.read_bytes() for path in (Path("out.csv"), *home.rglob("*")) if path.is_file()]
+    assert [each for each in (*runs, *stored, *kept) if "marmalade" in str(each)] == []
+
+
+def test_rows_stored_with_a_key_in_their_path_still_match_their_file(cli):
+    """With no time and no id, the path is all that tells a row from its like in another file."""
+    paths = [write_jsonl(f"{KEY_IN_PATH}{number}/usage.jsonl", [row(timestamp=None)] * 3) for number in range(2)]
+    assert cli("import", paths[0], "--history", HISTORY).code == 0
+    (part,) = HISTORY.iterdir()
+    duckdb.sql(f"copy (select * replace ('{paths[0].absolute()}' as origin) from '{part}') to 'old.parquet'")
+    part.unlink()
+    Path("old.parquet").rename(new_part(HISTORY, Path("old.parquet")))
+    assert "marmalade" not in cli("sql", "select origin from requests", HISTORY).out
+    added = [cli("import", path, "--history", HISTORY, "--json").json["added_requests"] for path in paths]
+    assert (added, cli("report", HISTORY, "--json").json["totals"]["requests"]) == ([0, 3], 6)
+
+
+def test_a_history_is_read_from_a_folder_with_a_key_in_its_name(cli):
+    assert cli("import", write_jsonl("usage.jsonl", [row()]), "--history", KEY_IN_PATH).code == 0
+    run = cli("report", KEY_IN_PATH, "--json")
+    assert run.json["totals"]["requests"] == 1 and "marmalade" not in run.out
+
+
+@pytest.mark.parametrize(
+    "path", ["model=claude-sonnet-5-20250929/cache_key=a/x.csv", "task-summarization-of-tickets/sk-2026-09-20.jsonl"]
+)
+def test_other_paths_stay(path):
+    assert without_keys(path) == path

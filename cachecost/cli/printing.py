@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, TextIO
 
 from cachecost.cli.options import Format, Output
+from cachecost.labels import without_keys
 from cachecost.render.safe_text import printable_lines
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def write(text: str, output: Output) -> bool:
 
 def say(message: str) -> None:
     """A message on stderr."""
-    show(_defused(printable_lines(message), False) + "\n", sys.stderr)
+    show(_defused(printable_lines(without_keys(message)), False) + "\n", sys.stderr)
 
 
 def show(text: str, stream: TextIO) -> bool:

@@ -66,7 +66,7 @@ def _at_hand(batch: Batch, scratch: Path) -> Batch:
         outermost(file) for file, _ in batch if (file.size_bytes or file.is_object) and not os.path.exists(file.path)
     )
     outer = [
-        replace(file, path=copy_path(file.label, scratch)) if file.is_object else file
+        replace(file, path=copy_path(file.address, scratch)) if file.is_object else file
         for file in {(file.path, file.options.table): file for file in unseen}.values()
     ]
     fetch(outer, quiet=True)

@@ -24,8 +24,8 @@ class Entries:
     def covering(self, file: LedgerFile) -> list[ReadOptions]:
         """The entries that name the file itself, or else the first whose folder or glob holds it."""
         if file.is_object:
-            found = [entry for entry in self._of_buckets if f"{file.label}/".startswith(f"{entry.path.rstrip('/')}/")]
-            return [*([entry for entry in found if entry.path == file.label] or found[:1])]
+            found = [entry for entry in self._of_buckets if f"{file.address}/".startswith(f"{entry.path.rstrip('/')}/")]
+            return [*([entry for entry in found if entry.path == file.address] or found[:1])]
         if not any(file.identity):
             return [*self._of_stdin]
         paths = _spellings(file.path) if self._entries else set()

@@ -37,7 +37,7 @@ def find_inputs(options: LedgerOptions, scratch: Path) -> tuple[list[LedgerFile]
     found = find_files(options, scratch)
     files = [file for file in found if not PART_NAME.fullmatch(os.path.basename(file.path))]
     parts = (file for file in found if PART_NAME.fullmatch(os.path.basename(file.path)))
-    folders = [Path(file.path if file.packed_in else file.label).parent for file in parts]
+    folders = [Path(file.label if os.path.abspath(file.label) == file.path else file.path).parent for file in parts]
     if options.reads_history and options.history_folder:
         if options.history and not part_names(options.history):
             raise CachecostError(f"there is no history in {options.history_folder}", "`cachecost import` makes one.")

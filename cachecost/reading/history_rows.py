@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from cachecost.engine.database import ROW_ID, Database, parquet
 from cachecost.engine.graph import Given, Graph
+from cachecost.engine.queries import literal
 from cachecost.errors import CachecostError
 from cachecost.formats.files.streams import open_bytes
 from cachecost.formats.request_bodies import has_bodies
+from cachecost.labels import without_keys
 from cachecost.reading.screening import screen
 from cachecost.records import Glance, Note, StagedFile
 
@@ -24,11 +26,18 @@ _LATER_COLUMNS = (
 )
 
 
-def part_contents(parts: list[str]) -> str:
-    """A query for all that a history's files hold, in the columns of the latest version."""
+def part_contents(database: Database, parts: list[str]) -> str:
+    """A query for all that a history's files hold, in the columns of the latest version.
+
+    A path that was stored with a key in it loses that as a live file's does, so that the two still match.
+    """
+    origins = database.execute(f"select distinct origin from {parquet(parts)} where origin is not null").fetchall()
+    keyed = {origin: kept for (origin,) in origins if (kept := without_keys(origin)) != origin}
+    mended = f"replace (coalesce(map({literal([*keyed])}, {literal([*keyed.values()])})[origin], origin) as origin)"
+    rows = f"select {ROW_ID}, * {mended if keyed else ''} from {parquet(parts)}"
     return (
         "select * replace (make_timestamp(epoch_us(timestamp)) as timestamp, coalesce(withdrawn, false) as withdrawn),"
-        f" origin as file_key from (select {ROW_ID}, * from {parquet(parts)} union all by name {_LATER_COLUMNS})"
+        f" origin as file_key from ({rows} union all by name {_LATER_COLUMNS})"
     )
 
 
@@ -37,7 +46,7 @@ def screened_rows(database: Database, parts: list[str], *, keep_tags: bool) -> t
 
     Ids and names are always screened as a ledger's are, or a stored row would not match its line in the log.
     """
-    rows = part_contents(parts)
+    rows = part_contents(database, parts)
     found = screen(database, rows)
     names = {name for by_file in (found.withheld, found.changed) for each in by_file.values() for name in each}
     notes = [Note("withheld", name) for name in sorted({*names, *found.hidden_fields} - {"request_id"})]

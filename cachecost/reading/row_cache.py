@@ -26,7 +26,7 @@ from platformdirs import user_cache_path
 from cachecost import __version__
 from cachecost.engine.queries import PACKAGE, QUERIES
 from cachecost.formats.table import NATIVE
-from cachecost.labels import hashed
+from cachecost.labels import hashed, without_keys
 from cachecost.records import LedgerFile, StagedFile
 
 if TYPE_CHECKING:
@@ -67,8 +67,8 @@ def unchanged(ledgers: list[str], files: list[LedgerFile]) -> list[StagedFile]:
 
 def _unchanged(stored: _Manifest, files: list[LedgerFile]) -> list[StagedFile]:
     known = {(each.file.place, each.file.options.table): each for each in stored.files}
-    found = [(file, known.get((file.place, file.options.table))) for file in files]
-    return [replace(each, file=file) for file, each in found if each and each.file == _storable(file)]
+    found = [(file, kept := _storable(file), known.get((kept.place, file.options.table))) for file in files]
+    return [replace(each, file=file) for file, kept, each in found if each and each.file == kept]
 
 
 def _manifest(folder: Path, program: str) -> _Manifest:
@@ -190,9 +190,12 @@ class RowCache:
 
 
 def _storable(file: LedgerFile) -> LedgerFile:
-    """A filter's value may be a credential, and a member's or an object's path differs in each run."""
+    """A filter's value or a path may hold a credential, and a member's or an object's path differs in each run."""
     if file.packed_in or file.is_object:
-        file = replace(file, path="", packed_in=file.packed_in and _storable(file.packed_in))
+        packed_in = file.packed_in and _storable(file.packed_in)
+        file = replace(file, path="", address="", packed_in=packed_in, inside=without_keys(file.inside))
+    elif (path := without_keys(file.path)) != file.path:
+        file = replace(file, path=path)
     only: dict[str, str | int | bool] = {name: hashed(repr(value)) for name, value in file.options.only.items()}
     return replace(file, options=replace(file.options, only=only)) if only else file
 

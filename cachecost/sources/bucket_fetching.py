@@ -24,13 +24,13 @@ def fetch(files: Iterable[LedgerFile], *, quiet: bool = False) -> None:
         return
     from concurrent.futures import ThreadPoolExecutor, as_completed
 
-    buckets = {split(file.label)[:2]: file.label for file in wanted}
+    buckets = {split(file.address)[:2]: file.address for file in wanted}
     stores = {bucket: connect(url, has_answered=True) for bucket, url in buckets.items()}
     failed: list[LedgerFile] = []
 
     def one(file: LedgerFile) -> int:
         try:
-            return 0 if failed else asked(file.label, partial(_copy, stores[split(file.label)[:2]], file))
+            return 0 if failed else asked(file.label, partial(_copy, stores[split(file.address)[:2]], file))
         except BaseException:
             failed.append(file)
             raise
@@ -46,7 +46,7 @@ def fetch(files: Iterable[LedgerFile], *, quiet: bool = False) -> None:
 
 def _copy(store: Store, file: LedgerFile) -> int:
     assert file.stamp
-    answer, path = store.get(split(file.label)[2]), Path(file.path)
+    answer, path = store.get(split(file.address)[2]), Path(file.path)
     if len({version_of(answer.meta), file.stamp[-1]} - {0}) < 2:
         # One level at a time: a temporary folder that was removed, as on Ctrl-C, must not come back.
         for folder in (path.parent.parent, path.parent):

@@ -10,6 +10,7 @@ from typing import Any
 
 from cachecost.addresses import Reach
 from cachecost.errors import CachecostError, NoFilesError
+from cachecost.labels import without_keys
 from cachecost.records import LedgerFile, ReadOptions, StagedFile
 from cachecost.sources import bucket_dates as dates
 from cachecost.sources.bucket_stores import SCHEMES, Store, StoreError, asked, connect, split
@@ -161,7 +162,8 @@ def _may_be_ledger(key: str, top: str) -> bool:
 def _file(root: str, listed: Listed, options: ReadOptions, scratch: Path, *, named: bool) -> LedgerFile:
     url, written = root + listed["path"], int(listed["last_modified"].timestamp())
     stamp = (written, version_of(listed))
-    return LedgerFile(copy_path(url, scratch), url, listed["size"], named, options, (0, 0), stamp, is_object=True)
+    path, label = copy_path(url, scratch), without_keys(url)
+    return LedgerFile(path, label, listed["size"], named, options, (0, 0), stamp, is_object=True, address=url)
 
 
 def copy_path(url: str, scratch: Path) -> str:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cachecost.errors import CachecostError, NoFilesError
+from cachecost.labels import without_keys
 from cachecost.records import LedgerFile, Note, NoteKind, ReadOptions
 from cachecost.sources.names import SKIPPED_FOLDERS, begins_like_ledger, has_ledger_name, is_aside, is_companion
 
@@ -77,7 +78,7 @@ def _unseen(path: str, options: ReadOptions, reason: str, kind: NoteKind = "skip
 
 
 def _label(path: str) -> str:
-    return os.path.normpath(path).encode(errors="replace").decode()
+    return without_keys(os.path.normpath(path).encode(errors="replace").decode())
 
 
 def ledger_file(path: str, options: ReadOptions, *, named: bool) -> LedgerFile:

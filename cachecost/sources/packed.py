@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from cachecost.errors import CachecostError, NoFilesError
 from cachecost.formats.files.streams import BUFFER_BYTES, open_bytes
 from cachecost.formats.skipped import unopened
+from cachecost.labels import without_keys
 from cachecost.records import LedgerFile
 from cachecost.sources.archives import Allowance, Packing, is_zipped_workbook, packing_of, unpack
 from cachecost.sources.bucket_fetching import fetch
@@ -77,8 +78,9 @@ def _members(file: LedgerFile, packing: Packing, folder: Path, allowance: Allowa
     unpack(file, packing, folder, allowance, _is_wanted)
     members = []
     for member in files_under(str(folder), file.options):
-        inside = "/" + Path(member.label).relative_to(folder).as_posix()
-        members.append(replace(member, label=file.label + inside, stamp=file.stamp, packed_in=file, inside=inside))
+        inside = "/" + Path(member.path).relative_to(folder).as_posix().encode(errors="replace").decode()
+        label = file.label + without_keys(inside)
+        members.append(replace(member, label=label, stamp=file.stamp, packed_in=file, inside=inside))
     return [replace(member, identity=(0, 0)) for member in members]
 
 
