@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
+from simulated_habits import Compacting, compacted, pinged, rewritten
 from truth import read_cost, unread_cost
 
 from cachecost.analysis.replays import Changes, FreshStart, saving
 from cachecost.ledger.opening import open_ledger
 from cachecost.ledger.options import LedgerOptions
 from cachecost.simulator.cache import play
-from cachecost.simulator.habits import Compacting, compacted, pinged, rewritten
 from cachecost.simulator.ledgers import write_native
 from cachecost.simulator.traffic import Workload, plan
 

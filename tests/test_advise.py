@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+from simulated_habits import Compacting, compacted, pinged
 from simulated_transcripts import write_transcripts
 from support import row, turn, usd, write_jsonl
 
 from cachecost.analysis.advice.settings import settings
 from cachecost.formats.detect import format_names
 from cachecost.simulator.cache import play
-from cachecost.simulator.habits import Compacting, compacted, pinged
 from cachecost.simulator.ledgers import write_native
 from cachecost.simulator.traffic import Workload, plan
 
