@@ -6,6 +6,7 @@ from cachecost.render.document import Heading, Paragraph, Table
 from cachecost.render.page import prompt
 from cachecost.render.page.figure import Group, Part
 from cachecost.render.views import advice as advice_view
+from cachecost.render.views.bodies import gains
 from cachecost.results.page import Page
 
 _COMMANDS = "Each saving is replayed by itself. Give each command the ledgers and prices that this page was made from"
@@ -30,7 +31,7 @@ def section(page: Page) -> Iterator[Part]:
 
 def prompt_is_advised(page: Page) -> bool:
     """Without prices there is no advice, and any gain counts."""
-    if not page.layout or not (prompt.gains(page.layout) or page.layout.holds):
+    if not page.layout or not (gains(page.layout) or page.layout.holds):
         return False
     return not page.advice or any(
         "block" in each.segment or (each.action == "add_mark" and page.layout.saved_usd) for each in page.advice.advice

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from cachecost.amounts import counted, money, percent
 from cachecost.render.page.markup import prose, text
 from cachecost.render.page.money_charts import CAUSES
-from cachecost.render.page.prompt import doubt, gain, gains, unmended
+from cachecost.render.page.prompt import doubt, gain, unmended
 from cachecost.render.views import advice as advice_view
+from cachecost.render.views.bodies import gains
 from cachecost.render.views.report import proviso
 from cachecost.results.bodies import Layout
 from cachecost.results.misses import Misses

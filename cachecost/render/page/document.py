@@ -62,6 +62,7 @@ def _caveats(page: Page) -> Iterator[Block]:
 
 def _measured(page: Page, report: Report) -> dict[str, Sequence[Part]]:
     """The sections that need a ledger's counts."""
+    misses = page.misses
     return {
         "Regressions": list(_regressions(page)),
         "Why the bill changed": list(bill_chart.drivers(page.bill)) if page.bill else [],
@@ -70,9 +71,7 @@ def _measured(page: Page, report: Report) -> dict[str, Sequence[Part]]:
             *report_view.saving(report.totals, report.pricing),
             *map(_upright, report_view.large_requests(report.large)),
         ],
-        "Where the money went": [*money_charts.waterfall(report, page.misses), *triggers(page.misses.triggers)]
-        if page.misses
-        else [],
+        "Where the money went": [*money_charts.waterfall(report, misses), *triggers(misses.triggers)] if misses else [],
         "Day by day": [*money_charts.by_day(report, page.regressions)],
         "What reuse depends on": [
             *money_charts.by_group(report),

@@ -67,6 +67,11 @@ def bars(name: str, colour: str | list[str], hovers: list[str], **rest: Any) -> 
     return trace | {"insidetextfont": {"color": inside}, "textangle": 0} | rest
 
 
+def row_bars(name: str, colour: str | list[str], hovers: list[str], **rest: Any) -> Json:
+    """A bar for each row of a `rows_axis`."""
+    return bars(name, colour, hovers, orientation="h", y=list(range(len(hovers))), **rest)
+
+
 def points(name: str, colour: str, hovers: list[str], symbol: str = "circle", dash: str = "solid", **rest: Any) -> Json:
     return {
         "type": "scatter",

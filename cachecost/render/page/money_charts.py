@@ -16,6 +16,7 @@ from cachecost.render.page.figure import (
     dollars,
     hover,
     points,
+    row_bars,
     rows_axis,
     rows_height,
     rules,
@@ -89,28 +90,17 @@ def by_day(report: Report, regressions: list[Finding]) -> Iterator[Chart]:
         ]
         highest = max(usd or 0 for day in days for usd in (day.cost_usd, day.no_reuse_cost_usd))
         whole = ("output", "total") if any(day.total_usd is not None for day in days) else ()
+        no_reuse_usd = [amount(day.no_reuse_cost_usd) for day in days]
         dearest = max(days, key=lambda day: day.cost_usd or 0)
         yield Chart(
             f"The dearest day, {dearest.day}, cost {money(dearest.cost_usd)}"
             f" against {money(dearest.no_reuse_cost_usd)} with no reuse",
             f"What the tokens sent cost each day, in front of what they would have cost. {clock}",
             [
-                bars(
-                    "with no reuse",
-                    "no-reuse",
-                    hovers,
-                    x=x,
-                    y=[amount(day.no_reuse_cost_usd) for day in days],
-                    width=0.8,
-                ),
+                bars("with no reuse", "no-reuse", hovers, x=x, y=no_reuse_usd, width=0.8),
                 bars("cost", "cost", hovers, x=x, y=[amount(day.cost_usd) for day in days], width=0.55),
             ],
-            _day_layout(
-                days,
-                regressions,
-                axis("USD per day", **dollars(highest)),
-            )
-            | {"barmode": "overlay"},
+            _day_layout(days, regressions, axis("USD per day", **dollars(highest))) | {"barmode": "overlay"},
             Table(
                 ("day", "requests", "cost", "with no reuse", "saved", *whole),
                 [
@@ -162,23 +152,15 @@ def by_group(report: Report) -> Iterator[Chart]:
     among = f"Of the {len(groups)} {first}{counts}, " if 1 < len(groups) < len(report.groups) else ""
     verb = "reused least:" if len(groups) > 1 else "reused"
     more = len(report.groups) - _MOST_ROWS
+    shares = [each.reuse_share for each in groups]
+    hovers = [
+        hover(segment(each.key), f"reuse {percent(each.reuse_share)}", f"cost {money(each.cost_usd)}")
+        for each in groups
+    ]
     yield Chart(
         f"{among}{segment(lowest.key)} {verb} {percent(lowest.reuse_share)}",
         f"Reuse by {' and '.join(lowest.key)}, {order}.",
-        [
-            bars(
-                "reuse",
-                "read",
-                [
-                    hover(segment(each.key), f"reuse {percent(each.reuse_share)}", f"cost {money(each.cost_usd)}")
-                    for each in groups
-                ],
-                orientation="h",
-                y=list(range(len(groups))),
-                x=[each.reuse_share for each in groups],
-                text=[percent(each.reuse_share) for each in groups],
-            )
-        ],
+        [row_bars("reuse", "read", hovers, x=shares, text=list(map(percent, shares)))],
         {
             "xaxis": axis("reuse", tickformat=".0%", range=[0, 1.02]),
             "yaxis": rows_axis([", ".join(key_cells(each.key)) for each in groups]),
@@ -223,12 +205,10 @@ def waterfall(report: Report, misses: Misses) -> Iterator[Chart]:
         else f"The cost, {money(cost)}, is at its floor",
         "The floor is what the same requests would have cost had every reusable token been read.",
         [
-            bars(
+            row_bars(
                 "USD",
                 [colour for *_, colour in steps],
-                [hover(step[0], text, CAUSES.get(step[0], "")) for step, text in zip(steps, shown, strict=True)],
-                orientation="h",
-                y=list(range(len(steps))),
+                [hover(name, text, meaning) for name, text, _, _, meaning in rows],
                 base=[float(start) for _, start, _, _ in steps],
                 x=[float(usd) for _, _, usd, _ in steps],
                 text=shown,
@@ -251,6 +231,14 @@ def scenarios(whatif: WhatIf) -> Chart:
     amounts = [float(each.saved_usd) for each in drawn]
     low, high = min(0, *amounts), max(0, *amounts)
     margin = (high - low) * 0.6 or 1
+    hovers = [
+        hover(
+            each.name,
+            f"costs {'about ' if each.estimate else ''}{money(each.cost_usd)}",
+            f"saves {money(each.saved_usd)}",
+        )
+        for each in drawn
+    ]
     return Chart(
         f"{cheaper} of {counted(len(whatif.scenarios), 'setting')} would have cost less"
         if cheaper
@@ -258,23 +246,7 @@ def scenarios(whatif: WhatIf) -> Chart:
         f"Each is replayed on all the traffic, which costs {money(whatif.replayed_usd)} with nothing changed. The"
         " advice at the top has those that are worth making, and where."
         " In the table, ~ marks an estimate.",
-        [
-            bars(
-                "saves",
-                ["saved" if usd > 0 else "lost" for usd in amounts],
-                [
-                    hover(
-                        each.name,
-                        f"costs {'about ' if each.estimate else ''}{money(each.cost_usd)}",
-                        f"saves {money(each.saved_usd)}",
-                    )
-                    for each in drawn
-                ],
-                orientation="h",
-                y=list(range(len(drawn))),
-                x=amounts,
-            )
-        ],
+        [row_bars("saves", ["saved" if usd > 0 else "lost" for usd in amounts], hovers, x=amounts)],
         {
             # Right of zero, where a narrow chart has room beside a loss.
             "annotations": [

@@ -6,6 +6,7 @@ from itertools import accumulate, groupby
 from cachecost.amounts import counted, money, number, percent
 from cachecost.render.document import Code, Heading, Paragraph, Table
 from cachecost.render.page.figure import Chart, Group, Part, axis, bars, hover, rows_axis
+from cachecost.render.views.bodies import TRUNCATED, gains, is_truncated
 from cachecost.results.bodies import Culprit, Layout, LayoutBlock
 
 # A band has the colour of what mostly becomes of its tokens.
@@ -17,10 +18,6 @@ _MOST_BLOCKS = 300
 _LONGEST_RUN = 5
 
 
-def gains(layout: Layout) -> bool:
-    return layout.predicted_reuse_share > layout.reuse_share or bool(layout.saved_usd)
-
-
 def gain(layout: Layout) -> str:
     if layout.predicted_reuse_share <= layout.reuse_share:
         return f"would have saved about {money(layout.saved_usd)}"
@@ -29,8 +26,8 @@ def gain(layout: Layout) -> str:
 
 def doubt(layout: Layout) -> str | None:
     """Why a log that shows no gain may still have one."""
-    if any(each.code == "truncated_bodies" for each in layout.notices):
-        return "The bodies are truncated, so what another order would gain is not known."
+    if is_truncated(layout):
+        return TRUNCATED
     return None if layout.requests_with_predecessor else "No request continues another or shares its front."
 
 

@@ -108,26 +108,17 @@ def by_gap(gaps: list[GapBin]) -> Chart:
     ticks = (10, 60, 300, 3600, 43_200)
     reach = max([*map(place, gaps), *map(math.log10, lifetimes)])
     x = {"tickvals": list(map(math.log10, ticks)), "ticktext": list(map(duration, ticks)), "range": [0.5, reach + 0.35]}
+    rows = [
+        (_lifetime(gap.lifetime_seconds), _span(gap), number(gap.turns), number(gap.hits), percent(_hit_share([gap])))
+        for gap in gaps
+    ]
     return Chart(
         f"The cache hit on {', and on '.join(sides)}",
         "Hits by the time since the request before. Compactions, switches of model and uncached turns are left out.",
         traces,
         {"xaxis": axis("idle gap", **x), "yaxis": axis("turns that hit", **SHARE)}
         | rules([(math.log10(seconds), duration(seconds)) for seconds in lifetimes], "muted"),
-        Table(
-            ("lifetime", "idle gap", "turns", "hits", "share"),
-            [
-                (
-                    _lifetime(gap.lifetime_seconds),
-                    _span(gap),
-                    number(gap.turns),
-                    number(gap.hits),
-                    percent(gap.hits / gap.turns),
-                )
-                for gap in gaps
-            ],
-            "lfrrr",
-        ),
+        Table(("lifetime", "idle gap", "turns", "hits", "share"), rows, "lfrrr"),
     )
 
 

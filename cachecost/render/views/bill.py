@@ -66,7 +66,8 @@ def signed(usd: Decimal | None) -> str:
 
 
 def driver_name(driver: Driver) -> str:
-    name = _NAMES[driver.driver][driver.usd < 0]
+    raised, lowered = _NAMES[driver.driver]
+    name = lowered if driver.usd < 0 else raised
     return name.replace("requests", driver.unit) if driver.unit == "priced requests" else name
 
 

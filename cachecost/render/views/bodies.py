@@ -1,6 +1,6 @@
 """`anatomy`, `diff` and `layout` as documents."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 
 from cachecost.amounts import bar, counted, money, number, percent
 from cachecost.render.data import plain, records_of
@@ -9,6 +9,7 @@ from cachecost.render.safe_text import printable
 from cachecost.render.views.report import LIST_PRICES
 from cachecost.results.bodies import Anatomy, Break, Diff, Identity, Layout, LayoutBlock
 
+TRUNCATED = "The bodies are truncated, so what another order would gain is not known."
 _MOST_ROWS = 10
 _MOST_BLOCKS = 40
 _REMEDIES = {
@@ -22,8 +23,8 @@ _REMEDIES = {
 }
 
 
-def _more(listed: Sized | int, most: int = _MOST_ROWS) -> Iterator[Paragraph]:
-    if (count := listed if isinstance(listed, int) else len(listed)) > most:
+def _more(count: int, most: int = _MOST_ROWS) -> Iterator[Paragraph]:
+    if count > most:
         yield Paragraph(f"And {count - most:,} more; --json lists them.", "quiet")
 
 
@@ -79,7 +80,7 @@ def _tools(result: Anatomy) -> Iterator[Block]:
         )
         rows = [(tool.name, number(tool.requests), number(tool.tokens), money(tool.saved_usd)) for tool in unused]
         yield Table(("tool", "requests", "tokens spared", "saves"), rows[:_MOST_ROWS], "lrrr")
-        yield from _more(unused)
+        yield from _more(len(unused))
 
 
 def _break(found: Break, note: str) -> Iterator[Block]:
@@ -92,7 +93,7 @@ def _break(found: Break, note: str) -> Iterator[Block]:
         yield Paragraph(_REMEDIES[found.culprit], "quiet")
 
 
-def _is_truncated(result: Diff | Layout) -> bool:
+def is_truncated(result: Diff | Layout) -> bool:
     return any(notice.code == "truncated_bodies" for notice in result.notices)
 
 
@@ -100,8 +101,8 @@ def diff(result: Diff) -> View:
     blocks: list[Block] = [
         Paragraph(
             f"{counted(result.break_count, 'break')} in {counted(result.pairs, 'request')} with a predecessor"
-            + (", as far as the truncated bodies show." if _is_truncated(result) else "."),
-            "bad" if result.break_count or _is_truncated(result) else "good",
+            + (", as far as the truncated bodies show." if is_truncated(result) else "."),
+            "bad" if result.break_count or is_truncated(result) else "good",
         )
     ]
     if result.groups:
@@ -109,14 +110,14 @@ def diff(result: Diff) -> View:
             (group.block, group.culprit, number(group.breaks), number(group.repaid_tokens), money(group.lost_usd))
             for group in result.groups[:_MOST_ROWS]
         ]
-        blocks += [Table(("block", "culprit", "breaks", "tokens repaid", "lost"), rows, "lfrrr"), *_more(result.groups)]
+        blocks.append(Table(("block", "culprit", "breaks", "tokens repaid", "lost"), rows, "lfrrr"))
+        blocks += _more(len(result.groups))
     # The first break of each of the dearest groups stands for the rest.
     firsts = {(each.line, each.culprit): each for each in reversed(result.breaks)}
     for group in result.groups[:5]:
         if found := firsts.get((group.first_line, group.culprit)):
-            cost = f"It repaid {found.repaid_tokens:,} tokens" + (
-                f", {money(found.lost_usd)}." if found.lost_usd else "."
-            )
+            lost = f", {money(found.lost_usd)}" if found.lost_usd else ""
+            cost = f"It repaid {found.repaid_tokens:,} tokens{lost}."
             blocks += _break(found, "The provider's counts contradict this: it hit." if found.contradicted else cost)
     if result.marks:
         marks = [
@@ -141,7 +142,7 @@ def _agreement(result: Diff) -> Iterator[Block]:
             for each in result.contradictions[:_MOST_ROWS]
         ]
         yield Table(("contradicted", "predicted", "was cached", "was read"), rows, "lrrr")
-        yield from _more(result.contradictions)
+        yield from _more(len(result.contradictions))
 
 
 def identity(result: Identity) -> View:
@@ -150,8 +151,21 @@ def identity(result: Identity) -> View:
     return View(blocks or [same], records_of(result.breaks, Break))
 
 
+def gains(result: Layout) -> bool:
+    return result.predicted_reuse_share > result.reuse_share or bool(result.saved_usd)
+
+
+def _verdict(result: Layout) -> Paragraph:
+    if gains(result):
+        return Paragraph(f"The proposed order would have saved {money(result.saved_usd, 'tokens')}.", "good")
+    if is_truncated(result):
+        return Paragraph(TRUNCATED)
+    if result.requests_with_predecessor:
+        return Paragraph("There is nothing to gain from another order.", "good")
+    return Paragraph("No request continues another or shares its front, so what changes is not known.")
+
+
 def layout(result: Layout) -> View:
-    gains = result.predicted_reuse_share > result.reuse_share or bool(result.saved_usd)
     figures = [
         ("reuse", percent(result.reuse_share), percent(result.predicted_reuse_share)),
         ("cost", money(result.cost_usd), money(result.predicted_cost_usd)),
@@ -159,13 +173,7 @@ def layout(result: Layout) -> View:
     blocks: list[Block] = [
         Heading(f"The layout of {counted(result.requests, 'request')}"),
         Table(("", "as it is" if result.counted else "as it is (replayed)", "predicted"), figures, "lrr"),
-        Paragraph(f"The proposed order would have saved {money(result.saved_usd, 'tokens')}.", "good")
-        if gains
-        else Paragraph("The bodies are truncated, so what another order would gain is not known.")
-        if _is_truncated(result)
-        else Paragraph("There is nothing to gain from another order.", "good")
-        if result.requests_with_predecessor
-        else Paragraph("No request continues another or shares its front, so what changes is not known."),
+        _verdict(result),
     ]
     if result.culprits:
         rows = [
@@ -177,23 +185,17 @@ def layout(result: Layout) -> View:
             )
             for each in result.culprits[:_MOST_ROWS]
         ]
-        blocks += [Table(("culprit", "tokens", "holds hostage", "lost"), rows, "lrrr"), *_more(result.culprits)]
+        blocks += [Table(("culprit", "tokens", "holds hostage", "lost"), rows, "lrrr"), *_more(len(result.culprits))]
     if result.holds:
+        held = [(each.block, money(each.saved_usd)) for each in result.holds]
         blocks += [
-            Table(
-                ("read once a conversation", "saves besides"),
-                [(each.block, money(each.saved_usd)) for each in result.holds],
-                "lr",
-            ),
+            Table(("read once a conversation", "saves besides"), held, "lr"),
             Paragraph("A held block goes stale: the model sees its changes only in the next conversation.", "quiet"),
         ]
     prompts = sorted({block.prompt for block in result.blocks})
     for prompt in prompts[:3]:
-        title = "Proposed order" if gains else "Blocks"
-        blocks += [
-            Heading(title + (f" of prompt {prompt}" if len(prompts) > 1 else "")),
-            *_order(result.blocks, prompt),
-        ]
+        title = ("Proposed order" if gains(result) else "Blocks") + (f" of prompt {prompt}" if prompts[1:] else "")
+        blocks += [Heading(title), *_order(result.blocks, prompt)]
     if result.heaviest:
         heavy = [(each.name, number(each.tokens), money(each.most_saved_usd)) for each in result.heaviest]
         blocks.append(Table(("heaviest stable block", "tokens", "on demand saves at most"), heavy, "lrr"))
@@ -216,4 +218,4 @@ def _order(blocks: list[LayoutBlock], prompt: int) -> Iterator[Block]:
             mark = "cache mark" if block.marked else ""
             rows.append((name, block.band, percent(block.change_rate), tokens, number(shared[0].place), mark))
     yield Table(("block", "band", "changes", "tokens", "now at", ""), rows[:_MOST_BLOCKS], "lfrrrf")
-    yield from _more(rows, _MOST_BLOCKS)
+    yield from _more(len(rows), _MOST_BLOCKS)

@@ -68,20 +68,16 @@ def view(result: Conversation) -> View:
     began = f", from {moment(summary.first_seen, result.window.timezone)}" if summary.first_seen else ""
     project = f" in {summary.project}" if summary.project else ""
     total = ["total"] if summary.total_usd is not None else []
+    demo = ", synthetic demo" if result.input.demo else ""
+    whole = f" With {money(summary.output_usd)} of output, the total is {money(summary.total_usd)}." if total else ""
     blocks: list[Block] = [
-        Heading(
-            f"Conversation {summary.conversation_id}{project}{began}{', synthetic demo' if result.input.demo else ''}"
-        ),
+        Heading(f"Conversation {summary.conversation_id}{project}{began}{demo}"),
         *unpriced(result.pricing),
         Paragraph(
             f"{counted(summary.requests, 'request')} cost {money(summary.cost_usd, 'an unknown amount')}, with"
             f" {percent(summary.reuse_share, 'unrecorded')} reuse."
             + (f" {counted(summary.misses, 'miss')} lost {money(summary.lost_usd)}." if summary.misses else "")
-            + (
-                f" With {money(summary.output_usd)} of output, the total is {money(summary.total_usd)}."
-                if total
-                else ""
-            )
+            + whole
         ),
         Table(
             ("turn", "gap", "█ read ▓ written ░ plain", "sent", "cost", *total, "cause"),

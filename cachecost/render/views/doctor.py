@@ -27,9 +27,8 @@ def _sources(sources: list[SourceCheck]) -> Iterator[Block]:
     """A block for each file or, when there are many, for each way of reading them."""
     groups: dict[object, list[SourceCheck]] = defaultdict(list)
     for each in sources:
-        groups[each.source if len(sources) <= MOST_SOURCES else (each.format, each.counting, each.rows_are)].append(
-            each
-        )
+        way = each.source if len(sources) <= MOST_SOURCES else (each.format, each.counting, each.rows_are)
+        groups[way].append(each)
     for files in groups.values():
         first, active = files[0], [each for each in files if each.loaded_rows]
         yield Heading(first.source + (f" and {counted(len(files) - 1, 'more file')}" if files[1:] else ""))
@@ -57,11 +56,9 @@ def _left_out(diagnosis: Diagnosis) -> Iterator[Block]:
     if diagnosis.rejected:
         yield Heading(f"Rejected rows ({len(diagnosis.rejected):,} of {diagnosis.input.rejected_rows:,})")
         yield Table(None, [(f"{row.source}:{row.line}", row.reason) for row in diagnosis.rejected], "ll")
-    if diagnosis.skipped_files:
-        yield Heading(
-            f"Skipped files ({min(len(diagnosis.skipped_files), MOST_SOURCES)} of {len(diagnosis.skipped_files):,})"
-        )
-        yield Table(None, [(reason,) for reason in diagnosis.skipped_files[:MOST_SOURCES]], "l")
+    if shown := diagnosis.skipped_files[:MOST_SOURCES]:
+        yield Heading(f"Skipped files ({len(shown)} of {len(diagnosis.skipped_files):,})")
+        yield Table(None, [(reason,) for reason in shown], "l")
 
 
 def _models(models: list[ModelCheck]) -> Iterator[Block]:

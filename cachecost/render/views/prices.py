@@ -56,23 +56,15 @@ def _in_full(model: ModelPrices) -> Iterator[Block]:
     facts = [
         ("rates", UNIT + less_discount(model.sources)),
         ("lifetime", f"{model.lifetime} by default" if model.lifetime else "none promised (best effort)"),
-        (
-            "minimum",
-            f"{number(model.minimum_tokens)} tokens" if model.minimum_tokens is not None else "unknown",
-        ),
+        ("minimum", "unknown" if model.minimum_tokens is None else f"{number(model.minimum_tokens)} tokens"),
     ]
     if audio := model.audio:
         facts.append(("audio", f"input {rate(audio.input)}, read {rate(audio.read)}, output {rate(audio.output)}"))
     facts += [("images", f"output {rate(model.image_output)}")] if model.image_output else []
     facts += [("writes", "billed unasked")] if model.writes_unasked else []
     facts += [("schedule", model.schedule)] if model.schedule else []
-    if model.multipliers:
-        facts.append(
-            (
-                "multipliers",
-                ", ".join(f"{name} x{float(factor):.3g}" for name, factor in model.multipliers.items()),
-            )
-        )
+    if factors := [f"{name} x{float(factor):.3g}" for name, factor in model.multipliers.items()]:
+        facts.append(("multipliers", ", ".join(factors)))
     yield Table(None, [*facts, *((source.supplies, origin(source)) for source in model.sources)], "ll")
 
 

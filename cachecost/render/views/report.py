@@ -64,11 +64,8 @@ def saving(totals: Totals, pricing: Pricing) -> Iterator[Paragraph]:
         elif saved == 0:
             yield Paragraph("The cache saved nothing.")
         else:
-            times = (
-                f"{totals.cost_ratio:.{1 if totals.cost_ratio >= 1.1 else 2}f} times less, "
-                if totals.cost_ratio
-                else ""
-            )
+            ratio = totals.cost_ratio
+            times = f"{ratio:.{1 if ratio >= 1.1 else 2}f} times less, " if ratio else ""
             yield Paragraph(f"With the cache: {times}{money(saved)} not spent{proviso(pricing)}.", "good")
 
 
@@ -151,9 +148,8 @@ def groups(rows: list[Group], most: int = MOST_GROUPS) -> Iterator[Block]:
 def left_off(groups: int, key: GroupKey) -> Iterator[Paragraph]:
     """The line under a list that `kept` has cut by so many groups."""
     if groups > 0:
-        yield Paragraph(
-            f"And {groups:,} {'earlier' if time_of(key) else 'more'}; --format csv lists them all.", "quiet"
-        )
+        which = "earlier" if time_of(key) else "more"
+        yield Paragraph(f"And {groups:,} {which}; --format csv lists them all.", "quiet")
 
 
 def footer(*shown: Totals | Summary | Side) -> Paragraph:

@@ -49,8 +49,7 @@ def best_change(result: WhatIf) -> str:
     elif days == result.window.days:
         amount = f"{money(monthly)} a month"
     else:
-        amount = (
-            f"{money(best.saved_usd)}, or {money(monthly)} a month at the pace of the latest {counted(days, 'day')}"
-        )
+        pace = f"at the pace of the latest {counted(days, 'day')}"
+        amount = f"{money(best.saved_usd)}, or {money(monthly)} a month {pace}"
     amount += proviso(result.pricing)
     return f"Best change: {best.name}, which saves {'about ' if best.estimate else ''}{amount}. {best.description}"
