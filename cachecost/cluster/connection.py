@@ -107,19 +107,15 @@ def _local(scratch: Path) -> Any:
     # Workers inherit this, and so leave Ctrl-C to us.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        return _start_local(scratch)
+        # Without a host, Dask finds its own address by way of a public one.
+        return LocalCluster(
+            host=_LOOPBACK,
+            n_workers=CPU_COUNT,
+            threads_per_worker=1,
+            dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False, "local_directory": str(scratch)},
+            local_directory=str(scratch),
+            silence_logs=logging.CRITICAL + 1,
+        )
     finally:
         signal.signal(signal.SIGINT, handler)
-
-
-def _start_local(scratch: Path) -> Any:
-    # Without a host, Dask finds its own address by way of a public one.
-    return LocalCluster(
-        host=_LOOPBACK,
-        n_workers=CPU_COUNT,
-        threads_per_worker=1,
-        dashboard_address=f"{_LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": False, "local_directory": str(scratch)},
-        local_directory=str(scratch),
-        silence_logs=logging.CRITICAL + 1,
-    )

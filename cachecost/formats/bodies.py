@@ -127,6 +127,5 @@ def with_counts(body: Record, usage: Record, request: Request) -> list[Request]:
     rows = with_usage(request, usage, refusals)
     if body.get("stop_reason") != "refusal" or any(block.get("text") for block in objects(body, "content")):
         return rows
-    return (
-        rows if is_billed(text(body, "stop_details.category"), rows[0].output_tokens, request.timestamp) else rows[1:]
-    )
+    billed = is_billed(text(body, "stop_details.category"), rows[0].output_tokens, request.timestamp)
+    return rows if billed else rows[1:]

@@ -152,6 +152,11 @@ def field_named(name: str) -> str:
     return found[0] if (found := field_of(name)) else ""
 
 
+def possible_field(name: str) -> str:
+    """The field that a name means or else suggests, or "" if none."""
+    return field_named(name) or likely_field(name) or ""
+
+
 def known_column(name: str) -> bool:
     """Whether the name means a field."""
     return field_of(name) is not None

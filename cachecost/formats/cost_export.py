@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError
 from cachecost.formats import usage_report
-from cachecost.formats.columns import field_named, likely_field, normalised
+from cachecost.formats.columns import normalised, possible_field
 from cachecost.formats.files import Record
 from cachecost.formats.source import Source
 from cachecost.formats.values import cell_text, count, objects, text
@@ -107,7 +107,7 @@ def read(source: Source) -> list[Charge]:
                 raise BadRowError(f"the line of {row[model][:40]} has no amount; write 0 if it cost nothing")
             if day in row:
                 at = Charge(line, row[day], text(row, "endingat", "endtime", "enddate", "periodend"), page=page)
-                charges.append(_charge(at, row, usd and usd.scaleb(-2 * in_cents), model, amount))
+                charges.append(_charge(at, row, usd.scaleb(-2) if usd and in_cents else usd, model, amount))
             elif usd and not any(map(_SUM.fullmatch, row.values())) and len(row) > 1:
                 raise BadRowError("the line has an amount and no day")
         except BadRowError as error:
@@ -151,7 +151,7 @@ def _first(names: list[str], wanted: tuple[str, ...]) -> str:
 
 
 def _of_field(names: list[str], field: str) -> str:
-    return next((name for name in names if (field_named(name) or likely_field(name)) == field), "")
+    return next((name for name in names if possible_field(name) == field), "")
 
 
 def _bare(cell: str) -> str:
@@ -190,15 +190,12 @@ def _charge(at: Charge, row: dict[str, str], usd: Decimal | None, model_column: 
     side = (row.get("tokentype") or parts["side"] or "").lower()
     counted = row.get("quantityunit") == "tokens" and not is_other
     varying = (amount_column, "quantity", "listpriceusd", "listamount")
-    return Charge(
-        line=at.line,
-        time=at.time,
-        end=at.end,
+    return replace(
+        at,
         usd=usd,
         model=None if is_other else parts["model"] or None,
         item=(row.get("costtype") or described).replace("_", " ") if is_other else None,
         side="output" if "output" in side else "sent" if re.search("input|cach", side) else None,
         tokens=count(row, "quantity") if counted else None,
         identity=repr(sorted(pair for pair in row.items() if pair[0] not in varying)),
-        page=at.page,
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from cachecost.formats.columns import field_named, likely_field, tags_of
+from cachecost.formats.columns import possible_field, tags_of
 from cachecost.records import UNKNOWN_MODEL, LedgerFile, Request
 
 _PAIR = re.compile(r"(?:^|(?<=[/\\]))([A-Za-z_][\w.-]*)=([^/\\]+)[/\\]")
@@ -25,7 +25,7 @@ def with_folder_columns(requests: Iterator[Request], file: LedgerFile) -> Iterat
     columns = folder_columns(file)
     if not columns:
         return requests
-    named = {field_named(name) or likely_field(name) or "": value for name, value in columns.items()}
+    named = {possible_field(name): value for name, value in columns.items()}
     if not re.match(r"20\d\d-\d\d-", named.get("timestamp", "")):
         named.pop("timestamp", None)
     fields, tags = {field: named[field] for field in _FIELDS if field in named}, tags_of(columns)

@@ -64,14 +64,12 @@ class _Chat:
                 yield from ((line, message) for message in listed)
 
     def parse(self, message: Record) -> Iterator[Request]:
-        local_id, written_at = text(message, "id"), nonzero(message, "timestamp")
-        if message.get("type") != "gemini":
-            if message.get("type") == "user" and local_id not in self.history:
+        kind, local_id, written_at = message.get("type"), text(message, "id"), nonzero(message, "timestamp")
+        if kind != "gemini":
+            if kind == "user" and local_id not in self.history:
                 self.input_at, self.history[local_id] = written_at, False
                 self.since = self.since.after(*_input_events(objects(message, "content")))
-            elif (
-                message.get("type") == "info" and message.get("content") == _CANCELLED and local_id not in self.notices
-            ):
+            elif kind == "info" and message.get("content") == _CANCELLED and local_id not in self.notices:
                 self.notices.add(local_id)
                 self.since = self.since.after("interrupt")
             return

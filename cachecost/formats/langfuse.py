@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from cachecost.errors import BadRowError
-from cachecost.formats.columns import field_named, likely_field
+from cachecost.formats.columns import possible_field
 from cachecost.formats.files import Record
 from cachecost.formats.litellm import with_stand_ins
 from cachecost.formats.media import mark_media, note_media
@@ -115,11 +115,7 @@ def _parse(record: Record, source: Source, inside: bool, doubts: Counter[bool]) 
 def _own_names(names: tuple[str, ...], field: str) -> list[str]:
     """The keys are free-form, so those that are not Langfuse's are read as a table's columns are."""
     own = (name for name in names if name not in _LISTED and "." not in name)
-    return [
-        name
-        for name in own
-        if (field_named("reasoning_tokens" if name == "reasoning" else name) or likely_field(name)) == field
-    ]
+    return [name for name in own if possible_field("reasoning_tokens" if name == "reasoning" else name) == field]
 
 
 def _count(request: Request, usage: Record, inside: bool) -> int:

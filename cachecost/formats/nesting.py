@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from cachecost.errors import BadRowError
 from cachecost.formats import table
-from cachecost.formats.columns import INPUT_FIELDS, TOKEN_FIELDS, field_named, likely_field
+from cachecost.formats.columns import INPUT_FIELDS, TOKEN_FIELDS, likely_field, possible_field
 from cachecost.formats.files import Record
 from cachecost.formats.source import Rows
 from cachecost.formats.values import count
@@ -160,7 +160,7 @@ def _are_other_calls(parts: dict[str, Part]) -> bool:
 
 def _fields(record: Record) -> dict[str, str]:
     """The field that each key means. An object of counts means `sent_tokens`."""
-    fields = {name: field_named(name) or likely_field(name) or "" for name in record}
+    fields = {name: possible_field(name) for name in record}
     return fields | {name: "sent_tokens" for name, value in record.items() if table.matches({name: value})}
 
 

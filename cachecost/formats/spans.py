@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from cachecost.errors import BadRowError
+from cachecost.formats.agents.declared import cached
 from cachecost.formats.files import Record
 from cachecost.formats.media import note_media
 from cachecost.formats.source import Rows, Source
@@ -147,17 +148,14 @@ def _settle(calls: list[Call], source: Source) -> None:
     for call in calls:
         alike[call.instrumentation, call.request.provider].append(call)
     for group in alike.values():
-        cached = [
-            (each, (each.request.cache_read_tokens or 0) + (each.request.cache_write_tokens or 0)) for each in group
-        ]
-        overflowing = sum(tokens > (each.request.sent_tokens or 0) for each, tokens in cached)
-        active = sum(tokens > 0 for _, tokens in cached)
-        doubtful = sum(tokens > 0 and not each.is_exact for each, tokens in cached)
-        for call, tokens in cached:
+        overflowing = sum(cached(each.request) > (each.request.sent_tokens or 0) for each in group)
+        active = [each for each in group if cached(each.request)]
+        doubtful = sum(not each.is_exact for each in active)
+        for call in group:
             request = call.request
             if overflowing * 2 > doubtful and not call.is_exact:
                 source.note("its cache counts exceed its input counts, so these were read as leaving the cache out.")
-                request.sent_tokens = (request.sent_tokens or 0) + tokens
+                request.sent_tokens = (request.sent_tokens or 0) + cached(request)
             if request.cache_read_tokens is None and not call.knows_reads:
                 source.note("some spans of the AI SDK have no cache reads. Version 6 logs them.")
             elif request.cache_read_tokens is None and active:

@@ -18,10 +18,10 @@ from cachecost.formats.columns import (
     INPUT_FIELDS,
     TAG_OBJECTS,
     TOKEN_FIELDS,
-    field_named,
     field_of,
     likely_field,
     normalised,
+    possible_field,
 )
 from cachecost.formats.files import Record
 from cachecost.formats.values import dig, unpacked
@@ -197,8 +197,7 @@ def dots_in(file: LedgerFile, names: list[str], records: Iterable[Record], prese
     """Whether the dots in a CSV file's counts group thousands. None if no count shows it."""
     columns = (preset.columns if preset else {}) | file.options.map
     mapped = {normalised(column) for field, column in columns.items() if field in TOKEN_FIELDS}
-    fields = {name: field_named(name) or likely_field(name) for name in names}
-    counted = [name for name, field in fields.items() if normalised(name) in mapped or field in TOKEN_FIELDS]
+    counted = [name for name in names if normalised(name) in mapped or possible_field(name) in TOKEN_FIELDS]
     counts = {cell for record in records for name in counted if "." in (cell := str(record.get(name)))}
     return False if any(map(_DOT_DECIMAL.fullmatch, counts)) else any(map(_DOT_GROUPED.fullmatch, counts)) or None
 
@@ -265,7 +264,7 @@ def map_columns(file: LedgerFile, names: list[str], sample: Sample, preset: Pres
     found = replace(sample, paths=paths, likely=sample.likely + late).fields()
     # A conversation's start, or the time of a nightly copy, is the same in many rows.
     ranked = (
-        (rank + _LIKELY_RANK // 2 * (path in sample.coarse_times and rank > 0), path != (field,), field, path)
+        (rank + _LIKELY_RANK // 2 if rank and path in sample.coarse_times else rank, path != (field,), field, path)
         for path, (field, rank) in found.items()
         if path[0] not in left_out or path[1:]
     )

@@ -10,7 +10,7 @@ import msgspec
 from cachecost.counts import MAX_TOKENS
 from cachecost.errors import BadRowError
 from cachecost.formats import anthropic_usage
-from cachecost.formats.columns import field_named, likely_field
+from cachecost.formats.columns import possible_field
 from cachecost.formats.files import Record
 from cachecost.formats.media import mark_media
 from cachecost.formats.values import count, first, mapping, objects, text, total, unpacked
@@ -253,7 +253,7 @@ def _openai_names(own: tuple[str, ...], in_details: tuple[str, ...]) -> list[tup
 
 def _cache_count(name: str) -> str | None:
     """Which of the cache's counts a name means, read as a table's column is."""
-    return _BY_FIELD.get(field_named(name) or likely_field(name) or "") if "token" in name.lower() else None
+    return _BY_FIELD.get(possible_field(name)) if "token" in name.lower() else None
 
 
 def shows_cache(usage: Record) -> bool:

@@ -81,10 +81,8 @@ def answered(pairs: Iterable[Json]) -> Iterator[Json]:
         ends, marks, digest, sent = [], [], 0, 0
         for index, block in enumerate(blocks):
             text = block.get("text") or json.dumps({key: value for key, value in block.items() if key not in _MARK})
-            digest, sent = (
-                zlib.crc32(text.encode(), digest),
-                sent + (len(text.split()) if "text" in block else len(text) // 4),
-            )
+            digest = zlib.crc32(text.encode(), digest)
+            sent += len(text.split()) if "text" in block else len(text) // 4
             ends.append((digest, sent))
             if "cache_control" in block and sent >= MINIMUM_TOKENS:
                 marks.append(index)

@@ -94,19 +94,8 @@ class _Thread:
         load = self.workload
         sent = parent.sent_tokens + parent.output_tokens + 10 + int(self.amount(load.mean_growth_tokens * 0.85))
         front = object() if load.moving_front else parent.front
-        call = Call(
-            load,
-            seconds,
-            self.conversation,
-            parent.thread,
-            parent.model,
-            front,
-            parent.front_tokens,
-            sent,
-            self.output(),
-            parent,
-        )
-        call.extends = not load.moving_front
+        call = replace(parent, seconds=seconds, front=front, sent_tokens=sent, output_tokens=self.output())
+        call.parent, call.extends, call.compacted = parent, not load.moving_front, False
         return self.added(call)
 
     def output(self) -> int:

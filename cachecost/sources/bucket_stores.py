@@ -79,12 +79,8 @@ def connect(url: str, *, has_answered: bool = False) -> Store:
     try:
         from obstore import store
 
-        kind, settings = {
-            "s3": (store.S3Store, _aws),
-            "gs": (store.GCSStore, _google),
-            "az": (store.AzureStore, _azure),
-        }[scheme]
-        arguments = settings(url)
+        kind = {"s3": store.S3Store, "gs": store.GCSStore, "az": store.AzureStore}[scheme]
+        arguments = _aws(url) if scheme == "s3" else _azure() if scheme == "az" else {}
     except ModuleNotFoundError as error:
         raise CachecostError(
             f"{scheme}:// needs a cloud client", "Install the extra: pip install 'cachecost[cloud]'"
@@ -165,11 +161,7 @@ def _aws(url: str) -> dict[str, Any]:
     }
 
 
-def _google(url: str) -> dict[str, Any]:
-    return {}
-
-
-def _azure(url: str) -> dict[str, Any]:
+def _azure() -> dict[str, Any]:
     """obstore knows neither connection strings nor the variables of Azure's command line."""
     parts = (part.partition("=") for part in os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "").split(";"))
     given = {**os.environ, **{name.strip(): value for name, _, value in parts}}

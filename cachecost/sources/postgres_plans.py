@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError
 from cachecost.formats import GENERIC_FORMAT, litellm
 from cachecost.formats import table as flat
-from cachecost.formats.columns import INPUT_FIELDS, TOKEN_FIELDS, field_named, likely_field, normalised
+from cachecost.formats.columns import INPUT_FIELDS, TOKEN_FIELDS, normalised, possible_field
 from cachecost.formats.detect import FirstRows, detect
 from cachecost.formats.exports import preset_of
 from cachecost.formats.files import Record
@@ -198,7 +198,7 @@ def _rank(table: Table) -> tuple[bool, bool]:
 
 
 def _changes_counts(name: str) -> bool:
-    return (field_named(name) or likely_field(name)) in (*TOKEN_FIELDS, "bucket_requests") and "token" in name.lower()
+    return possible_field(name) in (*TOKEN_FIELDS, "bucket_requests") and "token" in name.lower()
 
 
 def _are_running(rows: list[Record], time: Column, sent: str, paths: dict[str, str]) -> bool:

@@ -42,7 +42,8 @@ class Clock:
 
     def _value(self, time: datetime) -> str:
         if self.ticks:
-            return str((time - datetime(1970, 1, 1)) * self.ticks // timedelta(seconds=1) + bool(time.microsecond))
+            ticks = (time - datetime(1970, 1, 1)) * self.ticks // timedelta(seconds=1)
+            return str(ticks + 1 if time.microsecond else ticks)
         return literal(time.replace(tzinfo=UTC) if self.column.type == "timestamptz" else time)
 
 

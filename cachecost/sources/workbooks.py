@@ -28,10 +28,8 @@ def sheets_of(file: LedgerFile, folder: Path) -> list[LedgerFile]:
     fields = {name: found for name, sheet in sheets.items() if (found := _fields(sheet)).keys() & {*INPUT_FIELDS}}
     timed = {name: found for name, found in fields.items() if "timestamp" in found} or fields
     # A sheet for each month has the same columns. One that sums another by day names its time differently.
-    if (
-        len({str([sorted(each.get(field, ())) for field in ("timestamp", *INPUT_FIELDS)]) for each in timed.values()})
-        > 1
-    ):
+    headings = {str([sorted(each.get(field, ())) for field in ("timestamp", *INPUT_FIELDS)]) for each in timed.values()}
+    if len(headings) > 1:
         raise CachecostError(
             f"{file.label} has sheets with different columns, and one may restate another: {', '.join(timed)}",
             f"Choose one, as in --table {shlex.quote(next(iter(timed)))}. The config's `ledgers` can list several.",

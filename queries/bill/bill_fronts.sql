@@ -1,7 +1,7 @@
 -- One row per window and source: the front that its requests share. It is what those with no predecessor usually read,
 -- if they read anything. Where that fell short of the other window's by more than their prompts did, the rest was
 -- still there, and was missed.
-with seen as (
+with openings as (
     select
         later,
         source_key,
@@ -18,5 +18,5 @@ select
     own.later,
     own.source_key,
     greatest(own.read_tokens, other.read_tokens - greatest(other.sent_tokens - own.sent_tokens, 0)) as front_tokens
-from seen as own
-left join seen as other on own.source_key = other.source_key and own.later != other.later
+from openings as own
+left join openings as other on own.source_key = other.source_key and own.later != other.later

@@ -39,11 +39,11 @@ logged as (
     select
         wanted.*,
         count(*) as requests,
-        coalesce(sum(keyed.sent_tokens), 0) as sent,
-        coalesce(sum(keyed.cache_read_tokens), 0) as reads,
-        coalesce(sum(keyed.cache_write_tokens), 0) as writes,
-        coalesce(sum(keyed.cache_write_long_tokens), 0) as long_writes,
-        coalesce(sum(keyed.output_tokens), 0) as output
+        coalesce(sum(keyed.sent_tokens), 0) as logged_sent_tokens,
+        coalesce(sum(keyed.cache_read_tokens), 0) as logged_read_tokens,
+        coalesce(sum(keyed.cache_write_tokens), 0) as logged_write_tokens,
+        coalesce(sum(keyed.cache_write_long_tokens), 0) as logged_long_tokens,
+        coalesce(sum(keyed.output_tokens), 0) as logged_output_tokens
     from wanted
     inner join keyed using (conversation_id)
     anti join valid_rows on wanted.series = valid_rows.origin and keyed.request_id = valid_rows.request_id
@@ -55,11 +55,11 @@ select
     row_id,
     source,
     sent_tokens as whole_tokens,
-    left_of(sent_tokens, sum(sent_tokens) over so_far, sent) as sent_left,
-    left_of(cache_read_tokens, sum(cache_read_tokens) over so_far, reads) as read_left,
-    left_of(cache_write_tokens, sum(cache_write_tokens) over so_far, writes) as written_left,
-    left_of(cache_write_long_tokens, sum(cache_write_long_tokens) over so_far, long_writes) as long_left,
-    left_of(output_tokens, sum(output_tokens) over so_far, output) as output_left,
+    left_of(sent_tokens, sum(sent_tokens) over so_far, logged_sent_tokens) as sent_left,
+    left_of(cache_read_tokens, sum(cache_read_tokens) over so_far, logged_read_tokens) as read_left,
+    left_of(cache_write_tokens, sum(cache_write_tokens) over so_far, logged_write_tokens) as written_left,
+    left_of(cache_write_long_tokens, sum(cache_write_long_tokens) over so_far, logged_long_tokens) as long_left,
+    left_of(output_tokens, sum(output_tokens) over so_far, logged_output_tokens) as output_left,
     nullif(left_of(bucket_requests, sum(bucket_requests) over so_far, requests), 0) as requests_left
 from agent_sums
 inner join logged

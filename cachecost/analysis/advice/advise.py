@@ -22,7 +22,6 @@ from cachecost.results.common import Notice
 
 _ON_USAGE = (usage.wrap_up, pauses.lifetime, pauses.keep_alive, pauses.fresh_start, usage.service_tier)
 _ON_BREAKS = (defects.client_version, defects.avoid_trigger, defects.warm_first, defects.cache_key)
-_BREAKS = ("concurrent", "not_cached", "prefix_changed", "unknown")
 _NEVER_ADVISED = [
     Declined("cheaper_model", "It changes the answers, which no ledger shows. `cachecost whatif --model` prices one."),
     Declined("slower_tier", "Batch and flex requests may wait or fail, and no ledger shows who can afford that."),
@@ -68,6 +67,7 @@ def advise_on_bodies(layout: Layout, arguments: Sequence[str] = ()) -> Advice:
     proposals, declined = _ranked(list(weighed), cost or Decimal(0))
     items = [_item(each, arguments) for each in proposals]
     lack = "prices" if layout.counted else "responses"
+    no_expiry = Declined("lifetime", f"The log has no {lack}, so no expiry can be priced.")
     return Advice(
         notices=layout.notices,
         window=None,
@@ -77,11 +77,7 @@ def advise_on_bodies(layout: Layout, arguments: Sequence[str] = ()) -> Advice:
         combined_saved_usd_per_month=None,
         pace_days=None,
         advice=[replace(each, saved_usd=None) for each in items] if cost is None else items,
-        declined=[
-            *declined,
-            Declined("lifetime", f"The log has no {lack}, so no expiry can be priced."),
-            *_NEVER_ADVISED,
-        ],
+        declined=[*declined, no_expiry, *_NEVER_ADVISED],
         pricing=None,
         input=layout.input,
     )
@@ -94,9 +90,6 @@ def _weigh(
     cost = require_prices(overview.total["cost_usd"], overview.notices)
     users = [user for user in users_of(ledger) if total(user.parts, "cost_usd") >= cost * LEAST_SHARE]
 
-    def on_prompts(user: User) -> Iterator[Weighed]:
-        return _on_prompts(user, overview, layout)
-
     def run(actions: Sequence[Callable[[User], Iterator[Weighed]]]) -> list[Weighed]:
         # Most of a replay's time goes into planning it, which keeps only one core busy.
         with ledger.graph.database.threads() as pool:
@@ -106,8 +99,9 @@ def _weigh(
     weighed = run([*_ON_USAGE, defects.drop_mark])
     best = max((each.saved_usd for each in weighed if isinstance(each, Proposal)), default=0)
     # Mending breaks saves no more than they lost.
-    if not only_first or layout or any(sum(total(user.parts, f"{c}_usd") for c in _BREAKS) > best for user in users):
-        weighed += run([*_ON_BREAKS, on_prompts])
+    broken_usd = (sum(total(user.parts, f"{cause}_usd") for cause in defects.BREAKS) for user in users)
+    if not only_first or layout or any(usd > best for usd in broken_usd):
+        weighed += run([*_ON_BREAKS, lambda user: _on_prompts(user, overview, layout)])
     return users, *_ranked(weighed, cost)
 
 

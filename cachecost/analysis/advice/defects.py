@@ -9,12 +9,13 @@ from cachecost.analysis.advice.users import How, User, Weighed, total
 from cachecost.engine.database import Row
 from cachecost.engine.queries import literal
 
-_BREAKS = "cause in ('concurrent', 'not_cached', 'prefix_changed', 'unknown')"
+_MENDABLE = ("concurrent", "not_cached", "prefix_changed")
+BREAKS = (*_MENDABLE, "unknown")
+_IS_BREAK = f"cause in ({', '.join(map(literal, BREAKS))})"
 # An event is to blame when a miss follows it this many times as often as any request, and not just once or twice.
 _TRIGGER_RATIO = 3
 _FEWEST_TRIGGERED = 3
 _UNAVOIDABLE = ("new_turn", "client_update", "pruning", "image", "interrupt")
-_MENDABLE = ("concurrent", "not_cached", "prefix_changed")
 # The first request or two of any traffic write what is read only later.
 _FEWEST_UNREAD = 3
 BY_WEEK = ("misses", "--by", "week")
@@ -44,7 +45,7 @@ def client_version(user: User) -> Iterator[Weighed]:
         if not row["in_use"]:
             yield user.decline("client_version", f"Release {version} broke the cache often, but is no longer in use.")
             continue
-        mended = f"if({_is_release(user, row)} and {_BREAKS}, {row['excess_share']}, 0)"
+        mended = f"if({_is_release(user, row)} and {_IS_BREAK}, {row['excess_share']}, 0)"
         savings = user.replay(mended=mended)
         if not (paying := user.paying(savings)):
             yield user.too_little("client_version", f"Leaving release {version}", savings.values())
@@ -76,11 +77,9 @@ def _installing(user: User, version: str, better: str) -> How:
 
 
 def avoid_trigger(user: User) -> Iterator[Weighed]:
-    own = (
-        user.ledger
-        if user.alone
-        else user.ledger.select(where=user.ledger.selection.where | {"format": _own_formats(user)})
-    )
+    own = user.ledger
+    if not user.alone:
+        own = own.select(where=own.selection.where | {"format": _own_formats(user)})
     rows = [
         row
         for row in own.rows("triggers")
@@ -93,7 +92,7 @@ def avoid_trigger(user: User) -> Iterator[Weighed]:
         yield user.decline("avoid_trigger", "No event that you could avoid stands out before the misses.")
         return
     shares = (f"when {literal(row['trigger'])} then {1 - row['base_miss_share'] / row['miss_share']}" for row in rows)
-    mended = f"if({_BREAKS}, case trigger {' '.join(shares)} else 0 end, 0)"
+    mended = f"if({_IS_BREAK}, case trigger {' '.join(shares)} else 0 end, 0)"
     savings = user.replay(mended=mended)
     names = ", ".join(_habit(row).events for row in rows)
     if not (paying := user.paying(savings)):

@@ -70,19 +70,19 @@ def service_tier(user: User) -> Iterator[Weighed]:
     if not (paying := user.paying(savings)):
         yield user.too_little("service_tier", "The standard tier", savings.values())
         return
-    step = "Send requests that nobody waits for at the standard tier"
-    offers = user.offers("service_tier")
+    if offers := user.offers("service_tier"):
+        how = user.by_setting(offers[0])
+    elif user.agent:
+        how = How(["Turn its fast or priority mode off."])
+    else:
+        how = user.by_request("service_tier", paying, "Send requests that nobody waits for at the standard tier")
     faster, requests = total(paying, "faster_requests"), total(paying, "requests")
     yield user.propose(
         paying,
         "Use the standard speed",
         {"standard_tier": True},
         action="service_tier",
-        how=user.by_setting(offers[0])
-        if offers
-        else How(["Turn its fast or priority mode off."])
-        if user.agent
-        else user.by_request("service_tier", paying, step),
+        how=how,
         evidence=f"{faster:,} of {counted(requests, 'request')} paid for the fast or priority tier.",
         tradeoff="The same model replies more slowly.",
         estimate=False,

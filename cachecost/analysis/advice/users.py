@@ -149,9 +149,8 @@ class User:
         return f" ({' and '.join([*named, *smaller])})"
 
     def decline(self, action: str, reason: str) -> Declined:
-        return Declined(
-            action, reason if self.alone else f"{self.agent.name if self.agent else 'Applications'}: {reason}"
-        )
+        who = self.agent.name if self.agent else "Applications"
+        return Declined(action, reason if self.alone else f"{who}: {reason}")
 
     def too_little(self, action: str, what: str, savings: Iterable[Saving]) -> Declined:
         """Why none of these is `paying`."""

@@ -172,8 +172,8 @@ def _line(charge: Charge, day: date, rounding_usd: Decimal) -> Row:
         "item": charge.item,
         "usd": charge.usd,
         "sent_usd": charge.usd if is_sent else Decimal(0) if side else None,
-        "sent_tokens": tokens and tokens * is_sent,
-        "output_tokens": tokens and tokens * (not is_sent),
+        "sent_tokens": 0 if tokens and not is_sent else tokens,
+        "output_tokens": 0 if tokens and is_sent else tokens,
         "rounding_usd": rounding_usd,
     }
 
@@ -199,8 +199,7 @@ def _times(charges: list[Charge], file: LedgerFile, scratch: Path) -> dict[str, 
         where = f"{file.label}:{each.line}"
         if each.time not in times:
             raise CachecostError(f"{where}: {each.time[:30]} is no date", "Write days as 2026-09-20.")
-        if len(each.time) == len("2026-09") or times.get(each.end or "", times[each.time]) - times[
-            each.time
-        ] > timedelta(1):
+        start = times[each.time]
+        if len(each.time) == len("2026-09") or times.get(each.end or "", start) - start > timedelta(1):
             raise CachecostError(f"{where}: the line covers more than a day", "Export the costs day by day.")
     return times

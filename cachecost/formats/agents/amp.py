@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from cachecost.formats.agents.declared import ANY, Agent, Entry, Usage, marked
 from cachecost.formats.files import Record
 from cachecost.formats.values import mapping, objects, text
@@ -34,34 +36,21 @@ _FIELDS = {
     "request_id": "id",
     "conversation_id": "$.id",
 }
+_USAGE = Usage(
+    at="usage",
+    input="inputTokens",
+    includes_cache=False,
+    read="cacheReadInputTokens",
+    write="cacheCreationInputTokens",
+    output="outputTokens",
+)
 AMP = Agent(
     NAME="amp",
     COUNTING="usage.inputTokens leaves out reads and writes",
     matches=lambda record: "messages" in record and (str(record.get("id")).startswith("T-") or _is_thread(record)),
     opened=_calls,
     entries=(
-        Entry(
-            usage=Usage(
-                at="usage",
-                input="inputTokens",
-                includes_cache=False,
-                read="cacheReadInputTokens",
-                write="cacheCreationInputTokens",
-                output="outputTokens",
-            ),
-            fields=_FIELDS,
-        ),
-        Entry(
-            usage=Usage(
-                at="event.tokens",
-                input="input",
-                includes_cache=False,
-                read="cacheReadInputTokens",
-                write="cacheCreationInputTokens",
-                output="output",
-            ),
-            fields=_FIELDS,
-            kind="side",
-        ),
+        Entry(usage=_USAGE, fields=_FIELDS),
+        Entry(usage=replace(_USAGE, at="event.tokens", input="input", output="output"), fields=_FIELDS, kind="side"),
     ),
 )

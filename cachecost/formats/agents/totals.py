@@ -18,7 +18,7 @@ def _counts(rows: Iterable[Request]) -> list[int]:
     sums = [0] * (1 + len(_FIELDS))
     for row in rows:
         one = [(row.sent_tokens or 0) - cached(row), *(getattr(row, field) or 0 for field in _FIELDS)]
-        one[-1] += row.request_kind != "bucket"
+        one[-1] += 0 if row.request_kind == "bucket" else 1
         sums = [so_far + more for so_far, more in zip(sums, one, strict=True)]
     return sums
 
