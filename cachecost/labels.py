@@ -69,6 +69,8 @@ _KEY_IN_PATH = (
     r"|(?i:(?<=api.key=)|(?<=apikey=)|(?<=[?&]key=)|(?<=token=)|(?<=secret=)|(?<=password=))"
     r"(?!sha256-)[^/\\&:\s]+?(?=(?:\.[a-z0-9]{2,7}){0,2}(?:[/\\&:\s]|$))"
 )
+# As agents name their thousands of logs. No key fits in that.
+_NAMED_BY_NUMBER = re.compile(r"(?:agent-|rollout-)?[\da-fT-]*(?:\.jsonl)?")
 _EMAIL = re.compile(r"[^\s@](?:@|%40)[^\s@]+\.[^\W\d_]")
 _HASHED = re.compile(r"sha256:[0-9a-f]{16}")
 
@@ -181,11 +183,19 @@ def committable(value: str) -> str:
     return hashed(value) if _EMAIL.search(value) else value
 
 
+@lru_cache(2**16)
 def without_keys(path: str) -> str:
     """The path, with a hash for each key in it, so that files which differ stay apart. The result has no more."""
-    return "/".join(map(_name_without_keys, path.split("/")))
+    folder, slash, name = path.rpartition("/")
+    return _folder_without_keys(folder) + slash + _name_without_keys(name)
 
 
 @lru_cache(2**16)
+def _folder_without_keys(folder: str) -> str:
+    return "/".join(map(_name_without_keys, folder.split("/")))
+
+
 def _name_without_keys(name: str) -> str:
+    if _NAMED_BY_NUMBER.fullmatch(name):
+        return name
     return re.sub(_KEY_IN_PATH, lambda found: hashed(found[0]).replace(":", "-"), name, flags=re.ASCII)

@@ -7,6 +7,9 @@ from msgspec import Struct
 from cachecost.labels import without_keys
 
 UNKNOWN_MODEL = "unknown"
+# The format of a table with cachecost's own columns.
+NATIVE = "native"
+PLACEHOLDERS = "many replies were logged before they ended, so their output counts are too low."
 
 # keep_alive: a ping that only renews the cache. side: a billed pass that continues no conversation.
 # bucket: the sum of many requests. replayed: known only from a fork's copy, which bears the fork's time.

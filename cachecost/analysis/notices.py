@@ -10,11 +10,10 @@ from cachecost.catalog.lookup import Catalog
 from cachecost.catalog.names import parse_name
 from cachecost.catalog.rate_table import PriceKey, unknown_modifiers
 from cachecost.engine.database import Row
-from cachecost.formats.claude_code import PLACEHOLDERS
 from cachecost.ledger.ledger import Ledger
 from cachecost.ledger.pricing import price_key
 from cachecost.ledger.selection import spellings
-from cachecost.records import UNKNOWN_MODEL
+from cachecost.records import PLACEHOLDERS, UNKNOWN_MODEL
 from cachecost.results.common import EXAMPLES, Input, Notice, Pricing, RejectedRow
 
 _COUNTED = {

@@ -3,6 +3,8 @@
 from datetime import UTC, date, datetime
 from itertools import groupby
 
+from msgspec.structs import asdict
+
 from cachecost.analysis.notices import price_yaml
 from cachecost.catalog.lookup import Catalog
 from cachecost.catalog.prices import BEGINNING, Model, period_at
@@ -32,7 +34,7 @@ def price_sources(model: Model) -> list[PriceSource]:
     """Where a model's figures come from, and how old they are."""
     today = date.today()
     return [
-        PriceSource(**vars(origin), age_days=max(0, (today - origin.checked).days) if origin.checked else None)
+        PriceSource(**asdict(origin), age_days=max(0, (today - origin.checked).days) if origin.checked else None)
         for origin in model.origins
     ]
 

@@ -1,11 +1,12 @@
 """From a logged name to a model, through the three layers of the catalog."""
 
 import re
-from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from cachecost.catalog.hosts import provider_id
 from cachecost.catalog.names import ModelName, bare_model, parse_name

@@ -1,7 +1,8 @@
 """What a logged model name says: the model itself, and who served it where."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from cachecost.catalog.hosts import PROVIDER_IDS, SLUG_OWNERS, charges_list_price, names_a_host, provider_id
 
@@ -30,8 +31,7 @@ _WITH_SETTINGS = re.compile(
 _CLAUDE = re.compile(r"claude-(?:(?P<a>[a-z]+)-(?P<av>\d(?:[.-]\d)?)|(?P<bv>\d(?:[.-]\d)?)-(?P<b>[a-z]+))(?:-v2)?")
 
 
-@dataclass(frozen=True)
-class ModelName:
+class ModelName(Struct, frozen=True):
     """`listed` is the name as its provider lists it; `stem` is the bare model, without date or vendor.
 
     `host` is the provider, unless that is only a relay. `profile` is a Bedrock id's kind, global or regional.

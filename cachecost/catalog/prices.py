@@ -1,8 +1,10 @@
 """A model's prices through time, and the laying of one catalog entry over another."""
 
-from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from cachecost.catalog.names import ModelName
 from cachecost.catalog.schema import Entry, RateFields, Schedule, Terms, seconds
@@ -12,8 +14,7 @@ ANY_LIFETIME = ""
 _DEFAULT_MINIMUM_TOKENS = 1024
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(Struct, frozen=True):
     """A multiplier. Writes follow the input rate; some providers treat reads and output apart."""
 
     input: Decimal
@@ -25,13 +26,12 @@ class Factor:
         return cls(value, value, value)
 
 
-@dataclass(frozen=True)
-class Rates:
+class Rates(Struct, frozen=True):
     """USD per million tokens. No `read` means no discount is known; no `write` means no premium."""
 
     input: Decimal
     read: Decimal | None = None
-    write: dict[str, Decimal] = field(default_factory=dict)
+    write: dict[str, Decimal] = {}
     output: Decimal | None = None
     audio: "Rates | None" = None
     image_output: Decimal | None = None
@@ -51,18 +51,16 @@ class Rates:
         return sorted(filter(None, self.write), key=seconds)
 
 
-@dataclass(frozen=True)
-class Period:
+class Period(Struct, frozen=True):
     """Prices from `since` on. `tiers` maps a prompt length to the rates above it; -1 is the base."""
 
     since: datetime
     tiers: dict[int, Rates]
-    multipliers: dict[tuple[str, str], Factor] = field(default_factory=dict)
+    multipliers: dict[tuple[str, str], Factor] = {}
     schedule: Schedule | None = None
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """One layer that a model's prices or rules came from."""
 
     catalog: str
@@ -72,8 +70,7 @@ class Origin:
     discount_share: Decimal | None = None
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(Struct, frozen=True):
     """What a name resolved to. No `lifetime` means a best-effort cache."""
 
     name: str
@@ -84,7 +81,7 @@ class Model:
     block_tokens: int | None = None
     writes_unasked: bool | None = None
     reads_need_writes: bool | None = None
-    defaults: dict[str, str] = field(default_factory=dict)
+    defaults: dict[str, str] = {}
     origins: tuple[Origin, ...] = ()
     # The name that the logged one is an alias of.
     meant: ModelName | None = None

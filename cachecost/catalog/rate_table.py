@@ -1,11 +1,12 @@
 """A model's prices flattened to rows that SQL can join: exactly one row fits any request."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import reduce
 from itertools import pairwise
+
+from msgspec import Struct
 
 from cachecost.catalog.names import parse_name
 from cachecost.catalog.prices import ANY_LIFETIME, Factor, Model, Period, Rates
@@ -28,8 +29,7 @@ _SYNONYMS = {
 }
 
 
-@dataclass(frozen=True)
-class PriceKey:
+class PriceKey(Struct, frozen=True):
     """What a request logged that sets its price."""
 
     model: str
@@ -39,8 +39,7 @@ class PriceKey:
     region: str | None = None
 
 
-@dataclass(frozen=True)
-class RateRow:
+class RateRow(Struct, frozen=True):
     """Rates in USD per million tokens, for `since <= time < until` and `above < sent <= up_to`.
 
     `week_slots` has a character for each half hour from Monday 00:00 UTC, "1" where the row holds.

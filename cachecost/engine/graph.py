@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from cachecost.engine import steps
 from cachecost.engine.database import Database, Row
@@ -14,8 +15,7 @@ Given = Mapping[str, str | Callable[["Graph"], str]]
 Arguments = tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
-class _Built:
+class _Built(Struct, frozen=True):
     sql: str
     rows: int | None = None
 

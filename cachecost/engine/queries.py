@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from cachecost import counts, labels
 
@@ -45,8 +46,7 @@ def one_row(values: dict[str, object]) -> str:
     return "select " + ", ".join(f"{literal(value)} as {name}" for name, value in values.items())
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     text: str
     reads: tuple[str, ...]
     parameters: frozenset[str]

@@ -1,7 +1,8 @@
 """What the SQL does not say by itself. All else follows from the names that each query reads."""
 
-from dataclasses import dataclass, field
 from functools import cache
+
+from msgspec import Struct
 
 from cachecost.engine.queries import query, query_files
 
@@ -37,13 +38,12 @@ POOLED = {
 }
 
 
-@dataclass(frozen=True)
-class Reuse:
+class Reuse(Struct, frozen=True):
     """A file that runs under another name, `reading` other relations in place of those that it names."""
 
     file: str
-    reading: dict[str, str] = field(default_factory=dict)
-    parameters: dict[str, int] = field(default_factory=dict)
+    reading: dict[str, str] = {}
+    parameters: dict[str, int] = {}
 
 
 REUSED = {

@@ -25,7 +25,7 @@ from cachecost.formats.files.streams import line_blocks
 from cachecost.formats.files.zeros import further_lost_rows
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.values import dig, mapping
-from cachecost.records import Request
+from cachecost.records import PLACEHOLDERS, Request
 
 NAME = "claude-code"
 COUNTING = "input_tokens leaves out reads and writes"
@@ -110,7 +110,6 @@ _HELD_ROWS = 4096
 # Some versions log a reply with the count of its stream's first event, a few tokens, and never its last. A user's
 # interruptions leave the same, but not on this many replies, or this share of them.
 _PLACEHOLDER_TOKENS, _FEWEST_PLACEHOLDERS, _PLACEHOLDER_SHARE = 30, 5, 0.2
-PLACEHOLDERS = "many replies were logged before they ended, so their output counts are too low."
 
 
 def matches(record: Record) -> bool:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from cachecost.counts import FILLED_INPUT_SHARE
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError, OwnOutputError
-from cachecost.formats import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, Format, cost_export, table
+from cachecost.formats import cost_export, table
 from cachecost.formats.bodies import USAGE_KEYS
 from cachecost.formats.columns import TOKEN_FIELDS, normalised
 from cachecost.formats.cost_export import CostExportError
@@ -14,10 +14,12 @@ from cachecost.formats.exports import PRESETS, preset_of
 from cachecost.formats.files import Record
 from cachecost.formats.frameworks import restated
 from cachecost.formats.nesting import Part, rows_in
+from cachecost.formats.registry import DATABASE_FORMATS, GENERIC_FORMAT, RECORD_FORMATS, Format
 from cachecost.formats.source import Source
 from cachecost.formats.usage import counted_apart, shows_cache
 from cachecost.formats.values import dig, mapping
 from cachecost.formats.wrappers import find_body, names_a_framework
+from cachecost.records import NATIVE
 
 SAMPLE_ROWS = 1000
 SEARCHED_ROWS = 20_000
@@ -30,7 +32,7 @@ _OWN_OUTPUTS = (
     {"schema_version", "notices"},
     {"cachecost_baseline"},
 )
-_TABLE_NAMES = (table.NAME, table.NATIVE, *(preset.name for preset in PRESETS))
+_TABLE_NAMES = (table.NAME, NATIVE, *(preset.name for preset in PRESETS))
 
 
 class FirstRows(Struct):

@@ -28,7 +28,7 @@ from cachecost.formats.values import dig, unpacked
 from cachecost.labels import is_column_name, may_name_labels
 from cachecost.records import DERIVED_COLUMNS, EXPORTED_COLUMNS, NATIVE_COLUMNS, LedgerFile
 
-NAME, NATIVE = "table", "native"
+NAME = "table"
 MAX_COLUMNS = 1000
 # The keys inside an object can be ids, of which there is no end.
 MAX_TAGS = 200

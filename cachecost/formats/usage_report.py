@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from cachecost.counts import MEDIA_TAGS
 from cachecost.errors import BadRowError
 from cachecost.formats.files import Record
@@ -11,7 +9,7 @@ from cachecost.formats.media import mark_media, note_media
 from cachecost.formats.source import Rows, Source
 from cachecost.formats.usage import window_tier
 from cachecost.formats.values import count, mapping, nonzero, objects, text, total
-from cachecost.records import Request, StagedFile
+from cachecost.records import Request
 
 NAME = "usage-report"
 COUNTING = "totals by time bucket; Anthropic's input leaves out the cache, OpenAI's includes it"
@@ -68,13 +66,6 @@ def note_page(page: Record, source: Source) -> None:
             source.note(wanted, "page")
     if page.get("has_more") is True:
         source.note(f"the report is incomplete: has_more is true, and no file holds {wanted}", "cut")
-
-
-def with_pages_joined(files: list[StagedFile]) -> list[StagedFile]:
-    """The files, less the notes that ask for a page which one of them holds."""
-    if not (pages := tuple(page for each in files for page in each.noted("page"))):
-        return files
-    return [replace(each, notes=[note for note in each.notes if not note.message.endswith(pages)]) for each in files]
 
 
 def _parse(result: Record, source: Source) -> Iterator[Request]:

@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict
+
 from cachecost.catalog.lookup import Catalog
 from cachecost.catalog.rate_table import PriceKey, rate_rows
 from cachecost.config import DEFAULT_FILE, read_config
@@ -49,7 +51,7 @@ def resolve(key: list[Any], config: str | None, prices: str | None, watch: Calla
         "typical_seconds": None if model.lifetime else _typical_seconds(model.name),
     }
     return [
-        {name: str(value) if isinstance(value, Decimal | datetime) else value for name, value in vars(row).items()}
+        {name: str(value) if isinstance(value, Decimal | datetime) else value for name, value in asdict(row).items()}
         | rules
         for row in rate_rows(price_key, model, datetime.now(UTC).replace(tzinfo=None))
     ]

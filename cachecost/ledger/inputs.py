@@ -11,8 +11,6 @@ from msgspec import structs
 from cachecost.addresses import is_address, public
 from cachecost.config import DEFAULT_FILE, combined
 from cachecost.errors import CachecostError, NoFilesError
-from cachecost.formats.columns import FIELDS
-from cachecost.formats.detect import format_names
 from cachecost.ledger.databases import fetch_databases, unknown_address
 from cachecost.ledger.entries import Entries
 from cachecost.ledger.options import LedgerOptions
@@ -35,8 +33,9 @@ def ledger_names(options: LedgerOptions) -> list[str]:
 def find_inputs(options: LedgerOptions, scratch: Path) -> tuple[list[LedgerFile], list[Path]]:
     """(ledger files, history folders). A history's file stands for its whole folder."""
     found = find_files(options, scratch)
-    files = [file for file in found if not PART_NAME.fullmatch(os.path.basename(file.path))]
-    parts = (file for file in found if PART_NAME.fullmatch(os.path.basename(file.path)))
+    files, parts = [], []
+    for file in found:
+        (parts if PART_NAME.fullmatch(os.path.basename(file.path)) else files).append(file)
     folders = [Path(file.label if os.path.abspath(file.label) == file.path else file.path).parent for file in parts]
     if options.reads_history and options.history_folder:
         if options.history and not part_names(options.history):
@@ -126,6 +125,11 @@ def input_paths(options: LedgerOptions) -> list[str]:
 
 
 def _checked(options: ReadOptions) -> ReadOptions:
+    if options.input_format is None and not options.map:
+        return options
+    from cachecost.formats.columns import FIELDS
+    from cachecost.formats.detect import format_names
+
     if options.input_format not in (None, *format_names()):
         raise CachecostError(f"unknown input format {options.input_format}", f"Try {', '.join(format_names())}.")
     for name in options.map:

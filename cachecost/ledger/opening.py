@@ -1,7 +1,7 @@
 """From what the user asked for to an open ledger."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from cachecost.errors import CachecostError
 from cachecost.ledger.inputs import find_inputs, ledger_names
 from cachecost.ledger.options import LedgerOptions
-from cachecost.reading.decode import decoding
 from cachecost.reading.row_cache import RowCache
 from cachecost.records import LedgerFile, StagedFile
 from cachecost.scratch import scratch_folder
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from cachecost.catalog.lookup import Catalog
     from cachecost.engine.graph import Graph
     from cachecost.ledger.ledger import Ledger
+    from cachecost.reading.decode import Decoded
 
 # Called with (bytes read, bytes in all).
 Progress = Callable[[int, int], None]
@@ -44,15 +44,17 @@ def open_ledger(
         cache = RowCache(ledger_names(options), files, scratch) if keeps else None
         wanted = cache.missing if cache else files
         fetch(wanted)
-        with decoding(wanted, scratch, may_spawn=may_spawn) as batches:
+        with _decoding(wanted, scratch, may_spawn) as batches:
             # These imports take a tenth of a second, which the decoding processes put to use.
             from cachecost.engine.database import Database
 
             database = stack.enter_context(closing(Database(scratch, options.memory_limit)))
             from cachecost.engine.graph import Graph
             from cachecost.reading.history_rows import with_glances
-            from cachecost.reading.row_files import write_row_files
             from cachecost.reading.staging import in_order, stage
+
+            if wanted:
+                from cachecost.reading.row_files import write_row_files
 
             # A fault in the user's price file should show before a long read, too.
             catalog = _catalog(options) if options.price_file else None
@@ -63,7 +65,8 @@ def open_ledger(
                     decoded += batch
                     if progress:
                         progress(sum(each.file.size_bytes for each in decoded if each.rows_paths), size)
-                return with_glances(write_row_files(database, decoded, scratch)) + (cache.kept if cache else [])
+                fresh = with_glances(write_row_files(database, decoded, scratch)) if decoded else []
+                return fresh + (cache.kept if cache else [])
 
             def gather() -> tuple[Graph, list[StagedFile]]:
                 stored = [each for folder in histories for each in staged_history(folder, scratch)]
@@ -81,6 +84,17 @@ def open_ledger(
         if cache:
             cache.save(database, live)
         yield _ledger(*gathering.result(), catalog, options)
+
+
+def _decoding(
+    files: list[LedgerFile], scratch: Path, may_spawn: bool
+) -> AbstractContextManager[Iterable[list["Decoded"]]]:
+    """With nothing to read, the readers are not even imported."""
+    if not files:
+        return nullcontext([])
+    from cachecost.reading.decode import decoding
+
+    return decoding(files, scratch, may_spawn=may_spawn)
 
 
 @contextmanager

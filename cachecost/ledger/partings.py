@@ -1,11 +1,10 @@
 """The `partings` table: what the request bodies show of each prompt beside its predecessor's."""
 
 from cachecost.engine.graph import Given, Graph
-from cachecost.formats import bedrock_log, litellm, responses
 from cachecost.ledger.options import LedgerOptions
 from cachecost.records import StagedFile
 
-FORMATS_WITH_BODIES = (responses.NAME, bedrock_log.NAME, litellm.NAME)
+FORMATS_WITH_BODIES = ("responses", "bedrock-log", "litellm")
 COLUMNS = (
     dict.fromkeys(("source", "previous_source", "block"), "varchar")
     | dict.fromkeys(("line", "previous_line", "size", "marked_size", "kept_size", "entry_size"), "bigint")

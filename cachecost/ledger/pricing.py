@@ -1,8 +1,9 @@
 """The catalog's rates for a ledger's models, as the `rates` table."""
 
-from dataclasses import fields
 from datetime import UTC, datetime
 from decimal import Decimal
+
+from msgspec.structs import asdict
 
 from cachecost.catalog.lookup import Catalog
 from cachecost.catalog.rate_table import PriceKey, rate_rows
@@ -43,7 +44,7 @@ _COLUMNS = {
 
 def price_key(row: Row) -> PriceKey:
     """The key in a row that has its columns."""
-    return PriceKey(*(row[field.name] for field in fields(PriceKey)))
+    return PriceKey(*(row[name] for name in PriceKey.__struct_fields__))
 
 
 def today() -> datetime:
@@ -65,7 +66,7 @@ def load_rates(database: Database, catalog: Catalog, keys: list[Row]) -> str:
                 "block_tokens": model.block_tokens or 0,
                 "resolved_model": model.name,
             }
-            rows += [_plain(vars(row)) | rules for row in rate_rows(key, model, now)]
+            rows += [_plain(asdict(row)) | rules for row in rate_rows(key, model, now)]
     return database.load(_COLUMNS, rows)
 
 

@@ -19,7 +19,7 @@ import msgspec
 from msgspec import Struct
 
 from cachecost.errors import CachecostError
-from cachecost.formats import GENERIC_FORMAT, litellm, table
+from cachecost.formats import litellm, table
 from cachecost.formats.detect import FirstRows, detect
 from cachecost.formats.exports import preset_of
 from cachecost.formats.files import Record
@@ -28,6 +28,7 @@ from cachecost.formats.files.sqlite_dump import dump_table
 from cachecost.formats.files.streams import ends_inside_frame
 from cachecost.formats.folder_columns import folder_columns, with_folder_columns
 from cachecost.formats.nesting import unnested
+from cachecost.formats.registry import GENERIC_FORMAT
 from cachecost.formats.skipped import skipped
 from cachecost.formats.source import Source, WholeFileNeededError
 from cachecost.formats.table import Preset, Sample

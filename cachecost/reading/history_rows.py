@@ -13,7 +13,6 @@ from cachecost.engine.graph import Given, Graph
 from cachecost.engine.queries import literal
 from cachecost.errors import CachecostError
 from cachecost.formats.files.streams import open_bytes
-from cachecost.formats.request_bodies import has_bodies
 from cachecost.labels import without_keys
 from cachecost.reading.screening import screen
 from cachecost.records import Glance, Note, StagedFile
@@ -57,6 +56,10 @@ def screened_rows(database: Database, parts: list[str], *, keep_tags: bool) -> t
 
 def with_glances(files: list[StagedFile]) -> list[StagedFile]:
     """The files, with a glance at each object among them, while its bytes are at hand."""
+    if not any(each.file.is_object for each in files):
+        return files
+    from cachecost.formats.request_bodies import has_bodies
+
     return [
         replace(each, glance=Glance(has_bodies(each.file), _content(_head(each)) if _is_mappable(each) else None))
         if each.file.is_object

@@ -25,9 +25,8 @@ from platformdirs import user_cache_path
 
 from cachecost import __version__
 from cachecost.engine.queries import PACKAGE, QUERIES
-from cachecost.formats.table import NATIVE
 from cachecost.labels import hashed, without_keys
-from cachecost.records import LedgerFile, StagedFile
+from cachecost.records import NATIVE, LedgerFile, StagedFile
 
 if TYPE_CHECKING:
     from cachecost.engine.database import Database

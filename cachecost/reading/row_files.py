@@ -20,7 +20,6 @@ from cachecost.formats.skipped import skipped
 from cachecost.formats.source import Source
 from cachecost.formats.table import (
     NAME,
-    NATIVE,
     Columns,
     Sample,
     TablePlan,
@@ -36,7 +35,7 @@ from cachecost.reading.decode import OFTEN_ABSENT, Decoded
 from cachecost.reading.recounting import recount
 from cachecost.reading.screening import screen
 from cachecost.reading.table_rows import Tables, take_care
-from cachecost.records import NATIVE_COLUMNS, NATIVE_TYPES, Note, StagedFile
+from cachecost.records import NATIVE, NATIVE_COLUMNS, NATIVE_TYPES, Note, StagedFile
 
 _UNREADABLE = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.NotImplementedException)
 _REQUEST_COLUMNS = dict.fromkeys((*NATIVE_COLUMNS, "problem"), "varchar") | {

@@ -17,8 +17,8 @@ from typing import Literal
 
 from cachecost.engine.database import Row
 from cachecost.errors import UndecidedError
-from cachecost.formats import GENERIC_FORMAT
 from cachecost.formats.columns import INPUT_FIELDS, normalised
+from cachecost.formats.registry import GENERIC_FORMAT
 from cachecost.reading.decode import Decoded
 from cachecost.records import EXPORTED_COLUMNS, NATIVE_COLUMNS, ROWS_ARE, RowsAre
 

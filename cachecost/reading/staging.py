@@ -1,17 +1,18 @@
 """Staged files as the relations that the queries start from. Rows stay in their files, so memory does not grow."""
 
+from msgspec.structs import replace
+
 from cachecost.engine.database import ROW_ID, Database, parquet
 from cachecost.engine.graph import Given, Graph
 from cachecost.engine.queries import literal, one_row
 from cachecost.errors import CachecostError
-from cachecost.formats.usage_report import with_pages_joined
 from cachecost.reading.history_rows import readings, screened_rows
 from cachecost.records import NATIVE_TYPES, StagedFile
 
 
 def in_order(staged: list[StagedFile]) -> list[StagedFile]:
     """The files by name, however they were read. Raises if none is a ledger."""
-    staged = sorted(with_pages_joined(staged), key=lambda each: each.name)
+    staged = sorted(_with_pages_joined(staged), key=lambda each: each.name)
     if not any(each.row_file for each in staged):
         reasons = [note.message for each in staged for note in each.notes][:3]
         raise CachecostError(
@@ -19,6 +20,13 @@ def in_order(staged: list[StagedFile]) -> list[StagedFile]:
             "\n".join([*reasons, "Name one of the files to see what it lacks."]),
         )
     return staged
+
+
+def _with_pages_joined(files: list[StagedFile]) -> list[StagedFile]:
+    """The files, less the notes that ask for a page which one of them holds."""
+    if not (pages := tuple(page for each in files for page in each.noted("page"))):
+        return files
+    return [replace(each, notes=[note for note in each.notes if not note.message.endswith(pages)]) for each in files]
 
 
 def stage(database: Database, files: list[StagedFile], *, labels_only: bool) -> Given:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from cachecost.records import LedgerFile, ReadOptions
-from cachecost.sources.discover import could_be_ledger, ledger_file
+from cachecost.sources.discover import log_at
 
 AGENTS_LOOKED_FOR = (
     "Claude Code, Codex, Gemini CLI, OpenCode, Copilot CLI, Cline, Roo Code, Kilo, Qwen Code, Kimi, Amp, Droid, Goose,"
@@ -97,10 +97,11 @@ def _file(variable: str, folder: Path) -> list[Place]:
 
 def agent_files() -> list[LedgerFile]:
     """Every log in the usual places."""
-    return [
-        ledger_file(path, ReadOptions(input_format=input_format), named=False)
-        for input_format, places in _places_by_format().items()
-        for folder, pattern in places
-        for name in glob.iglob(pattern, root_dir=folder, recursive=True, include_hidden=True)
-        if could_be_ledger(path := os.path.join(folder, name))
-    ]
+    files = []
+    for input_format, places in _places_by_format().items():
+        options = ReadOptions(input_format=input_format)
+        for folder, pattern in places:
+            root = os.path.join(folder, "")
+            names = glob.iglob(pattern, root_dir=root, recursive=True, include_hidden=True)
+            files += filter(None, (log_at(root + name, options) for name in names))
+    return files

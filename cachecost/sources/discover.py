@@ -35,9 +35,12 @@ def files_at(name: str, options: ReadOptions, scratch: Path) -> list[LedgerFile]
     return files
 
 
-def could_be_ledger(path: str) -> bool:
-    """Whether this is a file that is named like a ledger."""
-    return has_ledger_name(os.path.basename(path)) and os.path.isfile(path)
+def log_at(path: str, options: ReadOptions) -> LedgerFile | None:
+    """The file, if it is one and is named like a ledger."""
+    with suppress(OSError):
+        if has_ledger_name(path.rpartition(os.sep)[2]) and stat.S_ISREG((status := os.stat(path)).st_mode):
+            return ledger_file(path, options, named=False, status=status)
+    return None
 
 
 def files_under(top: str, options: ReadOptions) -> Iterator[LedgerFile]:
@@ -81,9 +84,9 @@ def _label(path: str) -> str:
     return without_keys(os.path.normpath(path).encode(errors="replace").decode())
 
 
-def ledger_file(path: str, options: ReadOptions, *, named: bool) -> LedgerFile:
+def ledger_file(path: str, options: ReadOptions, *, named: bool, status: os.stat_result | None = None) -> LedgerFile:
     """A file, as it is now."""
-    status = os.stat(path)
+    status = status or os.stat(path)
     label, identity = _label(path), (status.st_dev, status.st_ino)
     return LedgerFile(os.path.abspath(path), label, status.st_size, named, options, identity, _stamp(path, status))
 
@@ -94,11 +97,13 @@ def _stamp(path: str, status: os.stat_result) -> tuple[int, ...] | None:
     if not path.endswith(".jsonl"):
         with suppress(OSError):
             statuses.append(os.stat(f"{os.path.realpath(path)}-wal"))
+    stamp: tuple[int, ...] = ()
     for each in statuses:
         tick_ns = 20_000_000 if each.st_ctime_ns % 10**9 else 2 * 10**9
         if time.time_ns() - each.st_ctime_ns < tick_ns:
             return None
-    return tuple(number for each in statuses for number in (each.st_size, each.st_mtime_ns, each.st_ctime_ns))
+        stamp += (each.st_size, each.st_mtime_ns, each.st_ctime_ns)
+    return stamp
 
 
 def distinct(files: list[LedgerFile]) -> list[LedgerFile]:

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from cachecost.errors import CachecostError, NoFilesError
 from cachecost.formats.files.streams import BUFFER_BYTES, open_bytes
-from cachecost.formats.skipped import unopened
 from cachecost.labels import without_keys
 from cachecost.records import LedgerFile
 from cachecost.sources.archives import Allowance, Packing, is_zipped_workbook, packing_of, unpack
@@ -43,6 +42,8 @@ def contents(file: LedgerFile, scratch: Path, allowance: Allowance | None = None
     except CachecostError as error:
         if file.named:
             raise
+        from cachecost.formats.skipped import unopened
+
         return [replace(file, note=unopened(file, error))]
     if file.named and not members:
         raise NoFilesError(f"{file.label} holds no ledger files", "Name an archive or a workbook that has usage.")

@@ -9,12 +9,13 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from cachecost.errors import BadRowError, CachecostError, NotALedgerError
-from cachecost.formats import GENERIC_FORMAT, litellm
+from cachecost.formats import litellm
 from cachecost.formats import table as flat
 from cachecost.formats.columns import INPUT_FIELDS, TOKEN_FIELDS, normalised, possible_field
 from cachecost.formats.detect import FirstRows, detect
 from cachecost.formats.exports import preset_of
 from cachecost.formats.files import Record
+from cachecost.formats.registry import GENERIC_FORMAT
 from cachecost.formats.source import Source
 from cachecost.formats.values import cell_text, count, text
 from cachecost.records import LedgerFile, ReadOptions
