@@ -83,7 +83,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     rows_are: RowsAre | None = None
 
 
-class LedgerFile(Struct, frozen=True):
+class LedgerFile(Struct, frozen=True, omit_defaults=True):
     """A file to read. `named` is false when it was found in a folder or by a glob.
 
     `stamp` differs after any change to the file. It is None for a pipe, and so soon after a change that
@@ -142,7 +142,7 @@ class Glance(Struct, frozen=True):
     content: str | None
 
 
-class StagedFile(Struct):
+class StagedFile(Struct, omit_defaults=True):
     """A file whose rows stand in `row_file` under `source_id`. With no `format`, it was no ledger.
 
     Where the values of all the files read with it settled how it is read, `proved` spells out the outcome.

@@ -63,24 +63,26 @@ class _Progress(Aside, gc=False):
 
 
 class _Line(Struct, gc=False):
-    type: str | None = None
-    subtype: str | None = None
-    uuid: str | None = None
+    """A key is looked for from the last one's place on, so the usual ones come first, in their usual order."""
+
     parentUuid: str | None = None
-    logicalParentUuid: str | None = None
-    timestamp: str | float | None = None
-    sessionId: str | None = None
     isSidechain: bool | None = None
-    agentId: str | None = None
-    version: str | None = None
     cwd: str | None = None
+    sessionId: str | None = None
+    version: str | None = None
     gitBranch: str | None = None
+    agentId: str | None = None
+    type: str | None = None
+    message: _OwnMessage | str | None = None
+    attachment: Aside | None = None
     requestId: str | None = None
+    uuid: str | None = None
+    timestamp: str | float | None = None
+    subtype: str | None = None
+    logicalParentUuid: str | None = None
     costUSD: float | None = None
     isCompactSummary: bool | None = None
-    message: _OwnMessage | str | None = None
     data: _Progress | str | None = None
-    attachment: Aside | None = None
     content: Raw = NOTHING
     effort: Any = None
     permissionMode: Any = None
