@@ -33,9 +33,9 @@ def ledger_names(options: LedgerOptions) -> list[str]:
 def find_inputs(options: LedgerOptions, scratch: Path) -> tuple[list[LedgerFile], list[Path]]:
     """(ledger files, history folders). A history's file stands for its whole folder."""
     found = find_files(options, scratch)
-    files, parts = [], []
-    for file in found:
-        (parts if PART_NAME.fullmatch(os.path.basename(file.path)) else files).append(file)
+    parts = [file for file in found if PART_NAME.fullmatch(os.path.basename(file.path))]
+    part_paths = {file.path for file in parts}
+    files = [file for file in found if file.path not in part_paths]
     folders = [Path(file.label if os.path.abspath(file.label) == file.path else file.path).parent for file in parts]
     if options.reads_history and options.history_folder:
         if options.history and not part_names(options.history):

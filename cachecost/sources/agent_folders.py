@@ -97,7 +97,7 @@ def _file(variable: str, folder: Path) -> list[Place]:
 
 def agent_files() -> list[LedgerFile]:
     """Every log in the usual places."""
-    files = []
+    files: list[LedgerFile] = []
     for input_format, places in _places_by_format().items():
         options = ReadOptions(input_format=input_format)
         for folder, pattern in places:

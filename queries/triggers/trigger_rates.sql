@@ -9,7 +9,7 @@ with bases as (
     group by promised
 ),
 
-followers as (
+triggered as (
     select
         unnest(names) as name,
         requests,
@@ -24,9 +24,9 @@ select
     name,
     sum(requests) as requests,
     sum(misses) as misses,
-    sum(followers.misses) / sum(followers.requests) as miss_share,
-    round(sum(base_share * followers.requests) / sum(followers.requests), 9) as base_miss_share,
+    sum(triggered.misses) / sum(triggered.requests) as miss_share,
+    round(sum(base_share * triggered.requests) / sum(triggered.requests), 9) as base_miss_share,
     -- Laplace's rule, by which one miss in one proves less than nine in ten.
-    (sum(followers.misses) + 1) / (sum(followers.requests) + 2) as miss_chance
-from followers
+    (sum(triggered.misses) + 1) / (sum(triggered.requests) + 2) as miss_chance
+from triggered
 group by name
