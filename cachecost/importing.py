@@ -37,6 +37,7 @@ def add_to_history(ledger: Ledger, folder: Path) -> Row:
         "live_rows": arriving,
         "history_rows": stored,
         "selected_requests": ledger.sql("selected_requests"),
+        "partial_sums": ledger.sql("partial_sums"),
         "needed_steps": "select true as has_history",
         **readings([each for each in ledger.files if each.row_file and not each.parts]),
     }

@@ -281,6 +281,41 @@ def test_a_later_download_of_daily_sums_replaces_its_unfinished_day(cli, ledger)
     assert counted(cli, "history") == (5, 9_000)
 
 
+def download(name: str, days: range, cut_short: tuple[int, ...] = (), more: int = 0) -> Path:
+    """Each day has 10 requests and 1,000 tokens times its date, and a nightly job's 2 and 50. Half, if cut short."""
+    lines = ["date,model,team,requests,prompt_tokens,total_tokens"]
+    for day in days:
+        requests, tokens = (5, 500 * day) if day in cut_short else (10, 1_000 * day + more)
+        lines += [f"2026-09-{day:02},gpt-5,web,{requests},{tokens},{tokens + 7}", f"2026-09-{day:02},gpt-5,job,2,50,57"]
+    return write(f"downloads/{name}.csv", "\n".join(lines) + "\n")
+
+
+# Days 1 to 9, each once.
+NINE_DAYS = (9 * 12, 1_000 * 45 + 9 * 50)
+
+
+@pytest.mark.parametrize("way", ["read together", "imported together", "one by one", "latest first", "as they come"])
+def test_a_day_that_one_download_cut_short_counts_as_another_has_it(cli, way):
+    downloads = [("a", range(1, 6), (5,)), ("b", range(3, 8), (7,)), ("c", range(5, 10), (5,))]
+    for each in reversed(downloads) if way == "latest first" else downloads:
+        path = download(*each)
+        if "together" not in way:
+            imported(cli, "downloads" if way == "as they come" else path)
+    if way == "imported together":
+        imported(cli, "downloads")
+    assert counted(cli, "downloads" if way == "read together" else "history") == NINE_DAYS
+    if way != "read together":
+        assert counted(cli, "downloads", "history") == NINE_DAYS
+        assert imported(cli, "downloads")[:2] == (0, 0)
+
+
+@pytest.mark.parametrize("days", [range(1, 10), range(8, 10)])
+def test_sums_of_two_servers_add_up_though_their_nightly_jobs_are_equal(cli, days):
+    download("one", days), download("other", days, more=1)
+    web = cli("report", "downloads", "--where", "team=web", "--json").json["totals"]
+    assert web["sent_tokens"] == 2 * 1_000 * sum(days) + len(days)
+
+
 def test_a_version_2_history_opens(cli):
     """fixtures/stored/README.md lists its rows."""
     shutil.copytree(FIXTURES / "stored/history-2", "history")

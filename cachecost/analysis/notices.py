@@ -121,7 +121,7 @@ def _copies(ledger: Ledger) -> Iterator[Notice]:
         yield Notice(
             "overlap",
             f"{sum(row['tokens'] for row in sums):,} tokens in the sums of {_listed([row['source'] for row in sums])}"
-            " are also logged request by request, and count once. If they are other traffic, read the files apart.",
+            " also stand in another file, and count once. If they are other traffic, read the files apart.",
         )
 
 

@@ -21,7 +21,8 @@ STREAMED = {
     *("aged_requests", "led_requests", "traffic", "mended_traffic", "mended_rows", "with_pings", "first_line_roots"),
     *("without_restated", "trial_series", "running_series", "counter_steps", "differences", "kinded_rows"),
     *("request_routes", "request_triggers", "no_triggers"),
-    *("no_links", "no_overlaps", "no_rows", "no_write_evidence", "no_lifetimes", "no_hours", "sums", "billed_requests"),
+    *("no_links", "no_overlaps", "no_rows", "no_write_evidence", "no_lifetimes", "no_hours", "no_partial_sums"),
+    *("sums", "billed_requests"),
 }
 # Under a memory limit this goes to a file, as a table would be written out again after each reading.
 ON_DISK = {"turns"}
@@ -57,6 +58,7 @@ REUSED = {
     "final_guesses": Reuse("guesses", {"questions": "trusted_questions"}),
     "moved_rows": Reuse("equal_rows", {"compared_rows": "stored_and_live_rows"}),
     "moved_files": Reuse("restating_files", {"compared_rows": "stored_and_live_rows", "equal_rows": "moved_rows"}),
+    "moved_sums": Reuse("partial_sums", {"compared_rows": "stored_and_live_rows", "equal_rows": "moved_rows"}),
     # A replay changes the requests' counts, and prices them as usual.
     "changed_keys": Reuse("price_keys", {"requests": "changed"}),
     "rated_replay": Reuse("rated_requests", {"requests": "with_pings", "rates": "replay_rates"}),
@@ -73,6 +75,7 @@ SKIPPED = {
     "pairs": ("left_to_pair", "unchanged_pairs"),
     "equal_rows": ("needed_steps.may_overlap", "no_rows"),
     "file_overlaps": ("equal_rows", "no_overlaps"),
+    "partial_sums": ("equal_rows", "no_partial_sums"),
     "distinct_requests": ("any_copies", "valid_rows"),
     "copy_facts": ("any_copies", "no_rows"),
     "remainders": ("needed_steps.has_sums", "no_rows"),

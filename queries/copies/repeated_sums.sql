@@ -12,3 +12,11 @@ union all by name
 select *
 from restated_requests
 anti join enclosing_spans using (row_id)
+union all by name
+select
+    row_id,
+    source,
+    sent_tokens
+from distinct_requests
+semi join partial_sums using (row_id)
+anti join summaries using (row_id)

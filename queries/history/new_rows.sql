@@ -30,4 +30,8 @@ where
         select pairs.stored_row from pairs
         inner join arrivals on pairs.live_row = arrivals.row_id
         where pairs.replaced
+        union all
+        select pairs.stored_row from pairs
+        inner join partial_sums on pairs.live_row = partial_sums.row_id
+        inner join arrivals on partial_sums.full_row = arrivals.row_id
     )
