@@ -38,8 +38,8 @@ def open_ledger(
 ) -> Iterator["Ledger"]:
     """Read the ledgers. Temporary files go when the block ends.
 
-    `imports` are modules of the package that the caller will need. They load while DuckDB works. If it will need the requests
-    `chained`, they are sorted first: that takes every core, and the steps after it leave one for other queries.
+    `imports` are modules of the package that the caller will need. They load while DuckDB works. If it will need the
+    requests `chained`, they are sorted first: that takes every core, and the later steps leave one for other queries.
     """
     _ = options.window  # A fault in it should show before a long read.
     with scratch_folder() as scratch, ExitStack() as stack:
@@ -83,9 +83,10 @@ def open_ledger(
                 return graph, staged
 
             def finish(catalog: "Catalog") -> "Ledger":
-                ledger = _ledger(*gathering.result(), catalog, options)
+                graph, staged = gathering.result()
+                ledger = _ledger(graph, staged, catalog, options)
                 if chained:
-                    ledger.graph.sql("turns")
+                    graph.sql("turns")
                 return ledger
 
             reading = database.meanwhile(read)
