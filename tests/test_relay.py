@@ -349,3 +349,20 @@ def test_a_value_under_an_unknown_name_is_not_written_where_a_body_repeats_it(pr
         relay.call(MESSAGES, ask(said) | {"model": "claude-sonnet-5"}, ("X-Topic", "order-77"))
     expected = ask("Use (hidden 1) or (hidden 2) in chat-0001 for order-77") | {"model": "claude-sonnet-5"}
     assert [line["request"] for line in lines()] == [expected, expected]
+
+
+def test_the_ordinary_headers_of_clients_leave_a_prompt_as_it_is(provider):
+    session = "0199a213-81c0-7800-8aa1-bbab2a035a53"
+    turn = {"session_id": session, "workspaces": {"/home/ann/shop": {"has_changes": True}}, "pass": "hunter2"}
+    headers = (
+        ("Connection", "keep-alive"),
+        ("Cache-Control", "no-cache"),
+        ("x-codex-turn-metadata", json.dumps(turn)),
+        ("x-session-affinity", session),
+        ("x-cachecost-conversation", "chat-0001"),
+        ("Helicone-Property-Chat", "chat-0001"),
+    )
+    said = f"In /home/ann/shop, set keep-alive and no-cache for the session_id {session} of chat-0001 with "
+    with Relay() as relay:
+        relay.call(MESSAGES, ask(f"{said}hunter2"), *headers)
+    assert [(line["conversation_id"], line["request"]) for line in lines()] == [("chat-0001", ask(f"{said}(hidden 1)"))]

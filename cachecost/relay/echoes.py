@@ -6,15 +6,17 @@ Each gets a numbered stand-in for the whole log, so that equal prompts stay equa
 import json
 import re
 from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cachecost.formats import values
 from cachecost.formats.files import Record
-from cachecost.relay.exchange import Exchange
+from cachecost.relay.exchange import Exchange, json_object
 
 _HARMLESS_NAME = re.compile(
     r"(?i)(?:accept|content-|x-stainless-|sec-fetch-).*|host|user-agent|(?:http-)?referer|origin(?:ator)?|x-title"
-    r"|.*(?:[-_]id|conversation|version|beta|model|date|time|timestamp)"
+    r"|connection|cache-control|pragma|x-openai-subagent"
+    r"|.*(?:[-_]id|conversation|affinity|version|beta|model|date|time|timestamp)"
 )
 # A plain word would be found all over a prompt, and among its settings.
 _MAY_BE_SECRET = re.compile(r"(?=.*[^A-Za-z]).{6,}")
@@ -33,7 +35,9 @@ class Echoes:
 
     def hidden_in(self, pair: Record, exchange: Exchange) -> Record:
         text = json.dumps(pair)
-        sent = [value for name, value in (*exchange.headers, *exchange.query) if not _HARMLESS_NAME.fullmatch(name)]
+        named = list(_opened((*exchange.headers, *exchange.query)))
+        harmless = {value for name, value in named if _HARMLESS_NAME.fullmatch(name)}
+        sent = [value for _, value in named if value not in harmless]
         self._shown.add(values.text(pair, "request.model") or "")
         for word in filter(_MAY_BE_SECRET.fullmatch, re.split(r"[\s;,=\"]+", " ".join(sent))):
             if word not in self._stand_ins and word not in self._shown and (spelled := json.dumps(word)[1:-1]) in text:
@@ -56,3 +60,12 @@ class Echoes:
         elif isinstance(value, dict):
             return {name: each if name in _KEPT_KEYS else self._replaced(each, words) for name, each in value.items()}
         return value
+
+
+def _opened(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str]]:
+    """(name, value). Codex sends a JSON object in a header, and its keys are names too."""
+    for name, value in named:
+        if inner := value if isinstance(value, dict) else json_object(str(value)):
+            yield from _opened(inner.items())
+        else:
+            yield name, value if isinstance(value, str) else json.dumps(value)
