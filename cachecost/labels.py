@@ -67,8 +67,12 @@ _KEY_IN_PATH = (
     r"|(?:xox[a-z]|glpat|xai|pplx|nvapi|tvly)-[\w-]{20}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{20}"
     r"|ya29\.[\w-]{8}|eyJ[\w-]{8,}\.[\w-]+\.)[\w-]*"
     r"|(?i:(?<=api.key=)|(?<=apikey=)|(?<=[?&]key=)|(?<=token=)|(?<=secret=)|(?<=password=))"
-    r"(?!sha256-)[^/\\&:\s]+?(?=(?:\.[a-z0-9]{2,7}){0,2}(?:[/\\&:\s]|$))"
+    r"(?!sha256-)(?P<value>[^/\\&:\s]+?)(?=(?:\.[a-z0-9]{2,7}){0,2}(?:[/\\&:\s]|$))"
 )
+# Words and dates that only begin like a key, as in `xai-grok-4-fast-reasoning`.
+_WORDS = r"(?!sk-ant-)[a-z]+(?:[-_]+(?:[A-Za-z][a-z]{0,14}(?:[A-Z][a-z]{2,14})*\d{0,2}|\d{1,8}(?:T\d+Z?|[a-z])?))+"
+# A shorter value is a setting, as in the folder `max_token=4096`.
+_SHORTEST_TOKEN = 8
 # As agents name their thousands of logs. No key fits in that.
 _NAMED_BY_NUMBER = re.compile(r"(?:agent-|rollout-)?[\da-fT-]*(?:\.jsonl)?")
 _EMAIL = re.compile(r"[^\s@](?:@|%40)[^\s@]+\.[^\W\d_]")
@@ -198,4 +202,12 @@ def _folder_without_keys(folder: str) -> str:
 def _name_without_keys(name: str) -> str:
     if _NAMED_BY_NUMBER.fullmatch(name):
         return name
-    return re.sub(_KEY_IN_PATH, lambda found: hashed(found[0]).replace(":", "-"), name, flags=re.ASCII)
+    return re.sub(_KEY_IN_PATH, _stand_in, name, flags=re.ASCII)
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    if found["value"]:
+        is_key = len(found[0]) >= _SHORTEST_TOKEN or found.string[: found.start()].lower().endswith("password=")
+    else:
+        is_key = not re.fullmatch(_WORDS, found[0])
+    return hashed(found[0]).replace(":", "-") if is_key else found[0]

@@ -1,8 +1,11 @@
 """What may leave the program. Every secret and every prompt here has the word marmalade."""
 
+import base64
 import json
+import random
 import shutil
 import time
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -354,7 +357,27 @@ def test_a_history_is_read_from_a_folder_with_a_key_in_its_name(cli):
 
 
 @pytest.mark.parametrize(
-    "path", ["model=claude-sonnet-5-20250929/cache_key=a/x.csv", "task-summarization-of-tickets/sk-2026-09-20.jsonl"]
+    "path",
+    [
+        "model=claude-sonnet-5-20250929/cache_key=a/x.csv",
+        "task-summarization-of-tickets/sk-2026-09-20.jsonl",
+        "max_token=4096/eos_token=true/token=50.jsonl",
+        r"C:\logs\token=5\usage.jsonl",
+        "projects/-Users-sk-projects-BillingService-v2/a.jsonl",
+        "sk_test_runs/xai-grok-4-fast-reasoning-20260920T101500Z.jsonl",
+    ],
 )
 def test_other_paths_stay(path):
     assert without_keys(path) == path
+
+
+def test_random_keys_do_not_pass_for_words():
+    chance = random.Random(0)
+    keys = [f"sk-{base64.urlsafe_b64encode(chance.randbytes(16)).decode()[:22]}" for _ in range(2000)]
+    keys += [f"sk-lf-{uuid.UUID(int=chance.getrandbits(128))}" for _ in range(2000)]
+    assert [key for key in (*keys, "password=hunter2") if without_keys(key) == key] == []
+
+
+def test_a_source_is_selected_by_its_real_path(cli):
+    paths = [write_jsonl(f"{KEY_IN_PATH}{count}/usage.jsonl", [row()] * count) for count in (1, 2)]
+    assert cli("report", *paths, "--where", f"source={paths[1]}", "--json").json["totals"]["requests"] == 2

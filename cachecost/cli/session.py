@@ -9,6 +9,7 @@ from cachecost.addresses import public
 from cachecost.cli.allocator import keep_freed_memory
 from cachecost.cli.options import ClusterLedgers, Ledgers
 from cachecost.errors import CachecostError
+from cachecost.labels import without_keys
 
 if TYPE_CHECKING:
     from cachecost.ledger.ledger import Ledger
@@ -39,7 +40,7 @@ def options_of(ledgers: Ledgers, by: Sequence[str] | None = None) -> "LedgerOpti
 
     where: dict[str, list[str]] = {}
     for name, value in _pairs("--where", ledgers.where):
-        where.setdefault(name, []).append(value)
+        where.setdefault(name, []).append(without_keys(value) if name == "source" else value)
     reading = ReadOptions(
         table=ledgers.table,
         input_format=ledgers.input_format,
