@@ -260,3 +260,17 @@ def test_nul_at_the_end_of_an_agents_log_is_unread(cli, name):
         for size in (0, len(text.encode()))
     )
     assert after - before == text.count("\n")
+
+
+def test_nul_ahead_of_indented_records_counts_and_hides_none(cli):
+    records = [f"{json.dumps(each, indent=2)}\n" for each in good(100)]
+    report = cli("report", write("usage.json", "\0" * len(records[0]) * 5 + "".join(records)), "--json").json
+    assert (report["totals"]["requests"], report["input"]["rejected_rows"]) == (100, 5)
+
+
+def test_cells_that_nul_fills_to_a_fixed_width_are_read(cli):
+    head, line = SHAPES["csv"]
+    team = "web".ljust(64, "\0")
+    path = write("usage.csv", f"team,{head}" + "".join(f"{team},{line(each)}\n" for each in good(20)))
+    report = cli("report", path, "--json").json
+    assert (report["totals"]["requests"], report["input"]["rejected_rows"]) == (20, 0)

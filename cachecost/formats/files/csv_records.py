@@ -15,7 +15,7 @@ from cachecost.errors import BadRowError, ZerosError
 from cachecost.formats.files import Record
 from cachecost.formats.files.csv_headers import Header, layout_of
 from cachecost.formats.files.streams import MAX_LINE_BYTES, STRAY_BYTE, not_text, open_text, too_long
-from cachecost.formats.files.zeros import ZEROS
+from cachecost.formats.files.zeros import ZEROS, is_padded
 from cachecost.records import LedgerFile
 
 _LONGEST_DICT = 2**16
@@ -71,7 +71,7 @@ def _lines(file: LedgerFile, stream: IO[str], above: int, ended: list[bool]) -> 
 
 
 def _record(header: list[str], cells: list[str], further_lines: int) -> Record | BadRowError:
-    if ZEROS in (joined := "".join(cells)):
+    if ZEROS in (joined := "".join(cells)) and not (len(cells) == len(header) and all(map(is_padded, cells))):
         return ZerosError(len(joined))
     if len(cells) != len(header) and (any(cells[len(header) :]) or any(header[len(cells) :])):
         spread = f" over {further_lines + 1} lines (an unclosed quote?)" if further_lines else ""

@@ -25,7 +25,7 @@ _TRAILING_COMMA = re.compile(r",(?=\s*[}\]])")
 # A comment or a Markdown fence, as pasted JSON has them.
 ASIDE = r"(?://[^\n\[\]]*\n|```(?:json)?)"
 # What a program prints before its result, such as "Loaded cached credentials."
-BANNER = re.compile(r"(?:(?![{\[]\r?\n|\s*[{\[]\s*[{\"])[^\n]*\n){1,30}(?=[{\[]\r?\n)")
+BANNER = re.compile(r"(?:(?!\x00*+[{\[]\r?\n|\s*[{\[]\s*[{\"])[^\n]*\n){1,30}(?=[{\[]\r?\n)")
 _BETWEEN_RECORDS = re.compile(rf"(?:[\s,\[\]\x00\ufeff]+|{ASIDE})*+")
 _PADDING = re.compile(r"[\s,\x00\x1a\ufeff]*")
 _ZERO_RUN = re.compile(f"({ZEROS}+)")
@@ -114,11 +114,16 @@ def document_records(file: LedgerFile, note: Callable[[str], None]) -> Iterator[
         text = stream.read(_CHUNK_CHARACTERS)
         start = _skip(BANNER, text, 0)
         line, open_arrays, record_bytes = 1 + text.count("\n", 0, start), 0, 0
+        # A run ahead of the first record waits for that one's size.
+        ahead_bytes = 0
         while True:
             begin = _skip(_BETWEEN_RECORDS, text, start)
             line += text.count("\n", start, begin)
             if begin - start >= len(ZEROS) and ZEROS in text[start:begin]:
-                yield line, ZerosError(text.count("\0", start, begin), record_bytes)
+                if record_bytes:
+                    yield line, ZerosError(text.count("\0", start, begin), record_bytes)
+                else:
+                    ahead_bytes += text.count("\0", start, begin)
             open_arrays += text.count("[", start, begin) - text.count("]", start, begin)
             try:
                 start = _lenient(text, begin)[1]
@@ -136,4 +141,6 @@ def document_records(file: LedgerFile, note: Callable[[str], None]) -> Iterator[
                 return
             for record in _noting_strays(text[begin:start].encode(errors="surrogateescape"), note):
                 yield line, record
+            if ahead_bytes and not record_bytes:
+                yield line, ZerosError(ahead_bytes, start - begin + 1)
             line, record_bytes = line + text.count("\n", begin, start), start - begin + 1

@@ -10,6 +10,12 @@ from cachecost.records import LedgerFile
 # No record fits in fewer, so those are only padding.
 ZEROS = "\0" * 32
 _SAMPLE_BLOCKS = 8
+_WIDEST_PADDED_CELL = 256
+
+
+def is_padded(cell: str) -> bool:
+    """Whether any run in a cell only fills it to a fixed width, as some databases export text."""
+    return ZEROS not in cell or (len(cell) <= _WIDEST_PADDED_CELL and ZEROS not in cell.rstrip("\0"))
 
 
 def further_lost_rows(file: LedgerFile, rows: Iterable[tuple[int, object]]) -> Iterator[tuple[int, BadRowError]]:
