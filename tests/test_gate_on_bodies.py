@@ -351,6 +351,17 @@ def test_tools_keep_the_order_that_they_had_in_the_baseline(gate, changes, fails
     assert result["verdict"] == ("fail" if fails else "pass") and "find" not in Path("base.json").read_text()
 
 
+def test_a_parameter_that_moves_to_another_tool_is_no_new_order(gate):
+    def limited(index):
+        def change(request, turn):
+            request["tools"][index]["input_schema"]["properties"]["limit"] = {"type": "integer"}
+            return request
+
+        return script(change, gap=0.1)
+
+    assert gate(limited(0), limited(1))["verdict"] == "pass"
+
+
 @pytest.mark.parametrize("gap", [0.01, 40.0])
 @pytest.mark.parametrize(
     ("form", "fails"),
