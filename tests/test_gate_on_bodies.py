@@ -396,3 +396,14 @@ def test_a_break_in_the_bodies_is_no_tail_for_being_within_a_block(cli, behind_w
 
     causes = cli("misses", write_pairs(pairs(), Path("pairs.jsonl")), "--json").json["causes"]
     assert [each["cause"] for each in causes] == [cause]
+
+
+def test_todays_appointments_are_no_second_clock_on_the_quarter_hour(gate):
+    """At 09:00 UTC it is 14:30 in India. The baseline is of seven minutes later, when neither is the present."""
+
+    def run(later):
+        form = "Local time: %F %T\nBooked: %F 14:30\nFree: %F 16:00:00"
+        for pair in script(system=lambda time: clocked(form)(time + later), gap=0.01):
+            yield pair | {"timestamp": (datetime.fromisoformat(pair["timestamp"]) + later).isoformat()}
+
+    assert gate(run(timedelta(minutes=7)), run(timedelta()))["verdict"] == "pass"

@@ -30,7 +30,8 @@ class Losses:
     """`lost` leaves out what expired, which `expired` has by the pause in whole minutes, rounded up.
 
     `clock` is the path of a clock that would tick on each real turn. A `quick` log's times say nothing of real ones.
-    `clocks` is the most that one prompt has, and `several_clocks` the paths of two or more that each do harm.
+    `clocks` is the most that one prompt has, and `sure_clocks` the most that cannot be appointments.
+    `several_clocks` has the paths of two or more that each do harm.
     Of the `turns` that carry an unanswered conversation on, `lost_histories` counts those that cannot read it.
     """
 
@@ -45,6 +46,7 @@ class Losses:
     lost_histories: Counter[Loss] = field(default_factory=Counter)
     clock: str | None = None
     clocks: int = 0
+    sure_clocks: int = 0
     several_clocks: list[str] = field(default_factory=list)
     tools: ToolOrders = field(default_factory=ToolOrders)
     quick: bool = True
@@ -183,6 +185,7 @@ class _Meter:
         stored = min(reusable, sum([part.size for part in prompt.parts[: max(marks, default=-1) + 1]])) if clocks else 0
         if len(harmful := [path for path, ahead in clocks if stored - ahead > least]) > 1:
             self.losses.several_clocks = harmful
+            self.losses.sure_clocks = max(self.losses.sure_clocks, len([*live_clocks(pair, only_sure=True)]))
         if found and found.kind == "clock" and TIME_OF_DAY.search(found.after) and reusable - read > least:
             path = prompt.parts[parted.parts].path
             if link.continues:

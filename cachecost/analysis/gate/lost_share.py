@@ -156,10 +156,10 @@ class LostShare:
             yield "clock", "prefix_changed", place, message
         elif self.before.has_clock and self.before.clocks is not None and not is_shown:
             places, known = self.losses.several_clocks, max(self.before.clocks, 1)
-            if places and self.losses.clocks > known:
+            if self.losses.sure_clocks > known:
                 message = (
-                    f"The prompt has {self.losses.clocks} clocks, at {' and '.join(dict.fromkeys(places))}, where the"
-                    f" baseline has {known}. Each tick of any loses all that follows it."
+                    f"The prompt has {self.losses.sure_clocks} clocks, at {' and '.join(dict.fromkeys(places))},"
+                    f" where the baseline has {known}. Each tick of any loses all that follows it."
                 )
                 yield "clock", "prefix_changed", places[0], message
 
