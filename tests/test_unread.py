@@ -246,8 +246,8 @@ def test_nul_does_not_join_two_records_or_hide_those_behind_it(cli):
     line = json.dumps(row(project="web")) + "\n"
     within = line.index("web")
     spliced = line[:within] + "\0" * len(line) * 50 + line[within:]
-    # Both ends of a splice are cut lines.
-    for text, expected in ((line * 200 + spliced, 50 + 2), ("\0" * len(line) * 30_000 + line * 200, 30_000)):
+    # Both ends of a splice are cut lines. A run at the start is what rotation by truncation leaves.
+    for text, expected in ((line * 200 + spliced, 50 + 2), ("\0" * len(line) * 30_000 + line * 200, 1)):
         report = cli("report", write("usage.jsonl", text), "--json").json
         assert (report["totals"]["requests"], report["input"]["rejected_rows"]) == (200, expected)
 
@@ -262,10 +262,10 @@ def test_nul_at_the_end_of_an_agents_log_is_unread(cli, name):
     assert after - before == text.count("\n")
 
 
-def test_nul_ahead_of_indented_records_counts_and_hides_none(cli):
+def test_nul_ahead_of_indented_records_hides_none(cli):
     records = [f"{json.dumps(each, indent=2)}\n" for each in good(100)]
     report = cli("report", write("usage.json", "\0" * len(records[0]) * 5 + "".join(records)), "--json").json
-    assert (report["totals"]["requests"], report["input"]["rejected_rows"]) == (100, 5)
+    assert (report["totals"]["requests"], report["input"]["rejected_rows"]) == (100, 1)
 
 
 def test_cells_that_nul_fills_to_a_fixed_width_are_read(cli):

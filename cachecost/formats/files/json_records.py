@@ -114,16 +114,11 @@ def document_records(file: LedgerFile, note: Callable[[str], None]) -> Iterator[
         text = stream.read(_CHUNK_CHARACTERS)
         start = _skip(BANNER, text, 0)
         line, open_arrays, record_bytes = 1 + text.count("\n", 0, start), 0, 0
-        # A run ahead of the first record waits for that one's size.
-        ahead_bytes = 0
         while True:
             begin = _skip(_BETWEEN_RECORDS, text, start)
             line += text.count("\n", start, begin)
             if begin - start >= len(ZEROS) and ZEROS in text[start:begin]:
-                if record_bytes:
-                    yield line, ZerosError(text.count("\0", start, begin), record_bytes)
-                else:
-                    ahead_bytes += text.count("\0", start, begin)
+                yield line, ZerosError(text.count("\0", start, begin), record_bytes)
             open_arrays += text.count("[", start, begin) - text.count("]", start, begin)
             try:
                 start = _lenient(text, begin)[1]
@@ -141,6 +136,4 @@ def document_records(file: LedgerFile, note: Callable[[str], None]) -> Iterator[
                 return
             for record in _noting_strays(text[begin:start].encode(errors="surrogateescape"), note):
                 yield line, record
-            if ahead_bytes and not record_bytes:
-                yield line, ZerosError(ahead_bytes, start - begin + 1)
             line, record_bytes = line + text.count("\n", begin, start), start - begin + 1

@@ -21,6 +21,9 @@ def is_padded(cell: str) -> bool:
 def further_lost_rows(file: LedgerFile, rows: Iterable[tuple[int, object]]) -> Iterator[tuple[int, BadRowError]]:
     """(line number, error) for the rows that each run among `rows` stands for, beyond the one that it is."""
     runs = [(line, each) for line, each in rows if isinstance(each, ZerosError)]
+    # A log that was rotated by truncation, while its writer kept its place, begins so. Those rows are in another file.
+    if runs and runs[0][0] == 1 and next(line_blocks(file)).startswith(b"\0"):
+        del runs[0]
     line_bytes = _mean_line_bytes(file) if runs else 0
     for line, run in runs:
         if row_bytes := run.record_bytes or line_bytes:
