@@ -17,7 +17,7 @@ from cachecost.formats.columns import known_column, normalised
 from cachecost.formats.files import Record
 from cachecost.formats.files.csv_headers import Layout, ends_like_header, header_words
 from cachecost.formats.files.json_records import UNDECODABLE, is_utf_8
-from cachecost.formats.files.streams import FIRST_BLOCK_BYTES, line_blocks, numbered_lines
+from cachecost.formats.files.streams import FIRST_BLOCK_BYTES, line_blocks, line_breaks, numbered_lines
 from cachecost.formats.source import ENVELOPE_KEYS, Rows, may_be_envelope
 from cachecost.formats.values import unpacked
 from cachecost.labels import MAX_LABEL_CHARACTERS
@@ -76,7 +76,7 @@ def plain_json(file: LedgerFile, span: range | None) -> Cells | None:
                 decode_known = _decoder_of(tuple(own))
         except UNDECODABLE:
             return None
-        is_even = len(rows) == block.count(b"\n")
+        is_even = len(rows) == line_breaks(block)
     # Blank lines may only end the file.
     last_lines = block.count(b"\n") if span and span.stop < file.size_bytes else block.rstrip().count(b"\n") + 1
     if (block and len(rows) != last_lines) or not all(name and name.isprintable() for name in names):
@@ -113,7 +113,7 @@ def plain_csv(file: LedgerFile, layout: Layout) -> Cells | None:
                 or b"\0" in block
             ):
                 return None
-            lines, ending = lines + block.count(b"\n"), block
+            lines, ending = lines + line_breaks(block), block
     last_breaks = ending[len(ending.rstrip()) :].count(b"\n")
     return Cells("csv", file.path, layout.header, layout, lines - last_breaks + 1)
 
