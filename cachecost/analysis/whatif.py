@@ -8,7 +8,6 @@ from cachecost.amounts import counted, duration
 from cachecost.analysis.misses import chain_notices, require_cache_counts
 from cachecost.analysis.overview import Overview, overview_of, require_prices
 from cachecost.analysis.replays import Changes, FreshStart, Saving, compaction, saving, without_cache
-from cachecost.engine.database import Row
 from cachecost.ledger.ledger import Ledger
 from cachecost.results.common import Notice
 from cachecost.results.whatif import Compaction, Declined, Pings, Scenario, WhatIf
@@ -21,13 +20,10 @@ def replay(ledger: Ledger, models: Sequence[str] = (), wrap_ups: Sequence[int] =
     # A price file's entry for one of these is in use, which the overview's notices must know.
     for name in models:
         ledger.catalog.resolve(name)
-    offers = ledger.graph.database.meanwhile(
-        lambda: ledger.rows("offers", long_pause_seconds=_FRESH_START.after_seconds)
-    )
     overview = overview_of(ledger)
     require_cache_counts(overview)
     require_prices(overview.total["cost_usd"], overview.notices)
-    replays = _Replays(ledger, overview, offers.result())
+    replays = _Replays(ledger, overview)
     with ledger.graph.database.threads() as pool:
         on_clock = pool.submit(lambda: [*replays.lifetimes(), *replays.keep_alive()])
         on_usage = pool.submit(lambda: [*replays.fresh_start(), *replays.standard_tier()])
@@ -60,8 +56,8 @@ def replay(ledger: Ledger, models: Sequence[str] = (), wrap_ups: Sequence[int] =
 
 
 class _Replays:
-    def __init__(self, ledger: Ledger, overview: Overview, offers: list[Row]) -> None:
-        self.ledger, self.overview, self.offers = ledger, overview, offers
+    def __init__(self, ledger: Ledger, overview: Overview) -> None:
+        self.ledger, self.overview = ledger, overview
         self.declined: list[Declined] = []
         self.notices: list[Notice] = []
         self.pings: list[Pings] = []
@@ -69,6 +65,7 @@ class _Replays:
         # The scenarios whose saving the output that they leave out may undo.
         self.doubtful: set[str] = set()
         self.inferred = any(row["rows_lacking_conversation"] for row in overview.coverage)
+        self.offers = ledger.rows("offers", long_pause_seconds=_FRESH_START.after_seconds)
 
     def _scenario(self, name: str, description: str, found: Saving, estimate: bool) -> Scenario:
         total = self.overview.total

@@ -23,7 +23,7 @@ def misses(
     Example: cachecost misses --days 14 --by project
     """
     options = options_of(ledgers, by)
-    with opened(options, "analysis.misses", "render.views.misses", chained=True) as ledger:
+    with opened(options) as ledger:
         from cachecost.analysis.misses import explain
         from cachecost.render.views.misses import view
 
@@ -82,7 +82,7 @@ def whatif(
 
     Example: cachecost whatif --days 14 --wrap-up 150k
     """
-    with opened(options_of(ledgers), "analysis.whatif", "render.views.whatif", chained=True) as ledger:
+    with opened(options_of(ledgers)) as ledger:
         from cachecost.analysis.whatif import replay
         from cachecost.render.views.whatif import view
 

@@ -18,8 +18,7 @@ def report(ledgers: ClusterLedgers, output: TeamOutput, by: By = None, large: La
     """
     renderer = "terminal" if output.chosen is Format.TERMINAL else "data"
     options = options_of(ledgers, by or ["model"])
-    modules = ("analysis.report", "render.views.report", f"render.{renderer}")
-    with opened(options, *modules, chained=True) as ledger:
+    with opened(options, "cachecost.analysis.report", f"cachecost.render.{renderer}") as ledger:
         from cachecost.analysis.report import summarize
         from cachecost.render.views.report import view
 

@@ -79,7 +79,7 @@ def _pairs(flag: str, given: list[str] | None) -> Iterator[tuple[str, str]]:
 
 
 @contextmanager
-def opened(options: "LedgerOptions", *imports: str, chained: bool = False) -> Iterator["Ledger"]:
+def opened(options: "LedgerOptions", *imports: str) -> Iterator["Ledger"]:
     """The open ledger. A long read shows a bar if stderr is a terminal."""
     from cachecost.ledger.opening import open_ledger
 
@@ -100,5 +100,5 @@ def opened(options: "LedgerOptions", *imports: str, chained: bool = False) -> It
                 if done_bytes:
                     bars[0].update(bars[0].task_ids[0], completed=done_bytes, total=all_bytes)
 
-            ledger = stack.enter_context(open_ledger(options, show, may_spawn=True, imports=imports, chained=chained))
+            ledger = stack.enter_context(open_ledger(options, show, may_spawn=True, imports=imports))
         yield ledger

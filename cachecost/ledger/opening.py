@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,17 +28,11 @@ Progress = Callable[[int, int], None]
 
 @contextmanager
 def open_ledger(
-    options: LedgerOptions,
-    progress: Progress | None = None,
-    *,
-    may_spawn: bool = False,
-    imports: Iterable[str] = (),
-    chained: bool = False,
+    options: LedgerOptions, progress: Progress | None = None, *, may_spawn: bool = False, imports: Iterable[str] = ()
 ) -> Iterator["Ledger"]:
     """Read the ledgers. Temporary files go when the block ends.
 
-    `imports` are modules of the package that the caller will need. They load while DuckDB works. If it will need the
-    requests `chained`, they are sorted first: that takes every core, and the later steps leave one for other queries.
+    `imports` are modules that the caller will need. They load while DuckDB works.
     """
     _ = options.window  # A fault in it should show before a long read.
     with scratch_folder() as scratch, ExitStack() as stack:
@@ -82,25 +75,15 @@ def open_ledger(
                 graph.rows("price_keys")
                 return graph, staged
 
-            def finish(catalog: "Catalog") -> "Ledger":
-                graph, staged = gathering.result()
-                ledger = _ledger(graph, staged, catalog, options)
-                if chained:
-                    graph.sql("turns")
-                return ledger
-
             reading = database.meanwhile(read)
             gathering = database.meanwhile(gather)
             catalog = catalog or _catalog(options)
-            for module in ("ledger", "pricing", "bucket_bodies"):
-                import_module(f"cachecost.ledger.{module}")
-            finishing = database.meanwhile(partial(finish, catalog))
-            for module in imports:
-                import_module(f"cachecost.{module}")
+            for module in (*imports, "cachecost.ledger.ledger", "cachecost.ledger.pricing"):
+                import_module(module)
             live = reading.result()
         if cache:
             cache.save(database, live)
-        yield finishing.result()
+        yield _ledger(*gathering.result(), catalog, options)
 
 
 def _decoding(
