@@ -34,7 +34,7 @@ lesser as (
     qualify sent_tokens < first_value(sent_tokens) over fullest_first
 ),
 
-differences as (
+disagreements as (
     select
         files,
         list(distinct timestamp) as times
@@ -54,10 +54,10 @@ equal_sums as (
 
 overlapping as (
     select files
-    from differences
-    inner join equal_rows on differences.files[1] = equal_rows.file
+    from disagreements
+    inner join equal_rows on disagreements.files[1] = equal_rows.file
     inner join equal_sums using (equals)
-    where differences.files[2] in equal_sums.holders and equal_rows.timestamp not in differences.times
+    where disagreements.files[2] in equal_sums.holders and equal_rows.timestamp not in disagreements.times
 )
 
 select
