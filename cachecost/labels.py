@@ -145,6 +145,7 @@ def may_name_labels(name: str) -> bool:
     return is_allowed and bool(_NAMES_NEITHER.search(last) or not holds_other)
 
 
+@lru_cache(4096)
 def mentions(name: str) -> Literal["text", "credential"] | None:
     """What a name hints at. Then a value with a space is text, and anything but a number or a flag a credential."""
     path = [re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", part).lower() for part in name.split(".")]
@@ -163,6 +164,7 @@ def is_column_name(name: str) -> bool:
     )
 
 
+@lru_cache(4096)
 def names_an_id(name: str) -> bool:
     """Whether a column may hold values that look random."""
     return bool(_NAMES_ID.search(_letters(name)))
