@@ -6,7 +6,7 @@ relay has seen elsewhere, and a link's signature becomes a hash, which still sho
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -67,8 +67,7 @@ class Scrubber:
 
     def scrubbed(self, value: Any) -> Any:
         settings_clean = self._settings(value)
-        secrets = sorted((each for each in self.secrets if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
-        return _without(settings_clean, secrets)
+        return with_stand_ins(settings_clean, {each: HIDDEN for each in self.secrets if len(each) >= _SHORTEST_SECRET})
 
     def _settings(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -114,12 +113,18 @@ def _unsigned(link: str) -> str:
     return _IN_LINK.sub(lambda found: found[1] + hashed(found[2]).replace(":", "-"), link)
 
 
-def _without(value: Any, secrets: list[str]) -> Any:
-    if isinstance(value, str):
-        for secret in secrets:
-            value = value.replace(secret, HIDDEN)
-    elif isinstance(value, list):
-        return [_without(each, secrets) for each in value]
-    elif isinstance(value, dict):
-        return {name: _without(each, secrets) for name, each in value.items()}
-    return value
+def with_stand_ins(body: Any, stand_ins: dict[str, str], kept_keys: Container[str] = ()) -> Any:
+    """The body with each secret replaced in all its texts, the longest first, but for those under `kept_keys`."""
+    secrets = sorted(stand_ins, key=len, reverse=True)
+
+    def replaced(value: Any) -> Any:
+        if isinstance(value, str):
+            for secret in secrets:
+                value = value.replace(secret, stand_ins[secret])
+        elif isinstance(value, list):
+            return [*map(replaced, value)]
+        elif isinstance(value, dict):
+            return {name: each if name in kept_keys else replaced(each) for name, each in value.items()}
+        return value
+
+    return replaced(body) if secrets else body

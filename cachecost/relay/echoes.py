@@ -11,6 +11,7 @@ from typing import Any
 
 from cachecost.formats import values
 from cachecost.formats.files import Record
+from cachecost.relay.credentials import with_stand_ins
 from cachecost.relay.exchange import Exchange, json_object
 
 _HARMLESS_NAME = re.compile(
@@ -47,19 +48,9 @@ class Echoes:
                 else:
                     self._stand_ins[word] = f"(hidden {len(self._stand_ins) + 1})"
         self._recent.append(text)
-        present = [word for word in self._stand_ins if json.dumps(word)[1:-1] in text]
-        hidden: Record = self._replaced(pair, sorted(present, key=len, reverse=True)) if present else pair
+        present = {word: stand_in for word, stand_in in self._stand_ins.items() if json.dumps(word)[1:-1] in text}
+        hidden: Record = with_stand_ins(pair, present, _KEPT_KEYS)
         return hidden
-
-    def _replaced(self, value: Any, words: list[str]) -> Any:
-        if isinstance(value, str):
-            for word in words:
-                value = value.replace(word, self._stand_ins[word])
-        elif isinstance(value, list):
-            return [self._replaced(each, words) for each in value]
-        elif isinstance(value, dict):
-            return {name: each if name in _KEPT_KEYS else self._replaced(each, words) for name, each in value.items()}
-        return value
 
 
 def _opened(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str]]:
