@@ -20,7 +20,8 @@ _LONG_READ_BYTES = 50 * 2**20
 
 def ledger_words(ledgers: Ledgers) -> list[str]:
     """The ledgers as a suggested command names them: with no credential, and none looking like an option."""
-    return [f"./{path}" if path[1:] and path[0] == "-" else public(path) for path in ledgers.paths or ()]
+    names = (f"./{path}" if path[1:] and path[0] == "-" else public(path) for path in ledgers.paths or ())
+    return list(map(without_keys, names))
 
 
 def option_words(given: dict[str, Any]) -> Iterator[str]:
@@ -29,7 +30,7 @@ def option_words(given: dict[str, Any]) -> Iterator[str]:
         flag = f"--{name.replace('_', '-')}"
         for each in value if isinstance(value, list) else [value]:
             if each not in (None, False):
-                yield from [flag] if each is True else [flag, str(each)]
+                yield from [flag] if each is True else [flag, without_keys(str(each))]
 
 
 def options_of(ledgers: Ledgers, by: Sequence[str] | None = None) -> "LedgerOptions":

@@ -14,7 +14,7 @@ from cachecost.cli.printing import emit, say, show
 from cachecost.cli.session import ledger_words, option_words
 from cachecost.errors import CachecostError
 from cachecost.exports.outputs import BASELINE, JUNIT
-from cachecost.labels import shown, without_keys
+from cachecost.labels import shown
 from cachecost.ledger.inputs import input_paths
 from cachecost.ledger.options import LedgerOptions
 from cachecost.render.ci import annotations, job_summary, to_junit
@@ -83,5 +83,4 @@ def _command(ledgers: Ledgers, finding: Finding, last_day: object) -> str:
     # `bill` needs the whole window, to find the one before it.
     if finding.onset and not finding.driver:
         given |= {"days": None, "since": finding.onset, "until": last_day}
-    words = ["cachecost", finding.command or "misses", *ledger_words(ledgers), *option_words(given)]
-    return shlex.join(map(without_keys, words))
+    return shlex.join(["cachecost", finding.command or "misses", *ledger_words(ledgers), *option_words(given)])

@@ -14,7 +14,6 @@ from cachecost.analysis.advice.users import LEAST_SHARE, How, Part, Proposal, Us
 from cachecost.analysis.misses import chain_notices, require_cache_counts
 from cachecost.analysis.overview import Overview, overview_of, require_prices
 from cachecost.analysis.replays import Saving
-from cachecost.labels import without_keys
 from cachecost.ledger.ledger import Ledger
 from cachecost.results.advice import Advice, Declined, Item
 from cachecost.results.bodies import Layout
@@ -210,5 +209,5 @@ def _item(proposal: Proposal, arguments: Sequence[str], adds_nothing: bool = Fal
         tradeoff=proposal.tradeoff
         + (" It is an alternative to the other items, and adds nothing to them." if adds_nothing else ""),
         alternative=adds_nothing,
-        verify=shlex.join(["cachecost", command, *map(without_keys, arguments), *options]),
+        verify=shlex.join(["cachecost", command, *arguments, *options]),
     )
