@@ -106,8 +106,11 @@ class LedgerFile(Struct, frozen=True, omit_defaults=True):
     packed_in: "LedgerFile | None" = None
     inside: str = ""
     note: "Note | None" = None
-    is_object: bool = False
     address: str = ""
+
+    @property
+    def is_object(self) -> bool:
+        return bool(self.address)
 
     @property
     def place(self) -> str:

@@ -65,7 +65,7 @@ def _object_partings(objects: list[LedgerFile], options: LedgerOptions, scratch:
     options = replace(options, labels_only=True)
     by_day = defaultdict(list)
     for file in objects:
-        by_day[f"{date:%Y-%m-%d}" if (date := day_of(file.address or file.label)) else ""].append(file)
+        by_day[f"{date:%Y-%m-%d}" if (date := day_of(file.address)) else ""].append(file)
     before = {later: by_day[earlier] for earlier, later in pairwise(sorted(filter(None, by_day)))}
     walks = {day: sorted(before.get(day, []) + own, key=lambda file: file.label) for day, own in by_day.items()}
     memos = _Memos(options)

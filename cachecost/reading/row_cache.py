@@ -192,7 +192,8 @@ def _storable(file: LedgerFile) -> LedgerFile:
     """A filter's value or a path may hold a credential, and a member's or an object's path differs in each run."""
     if file.packed_in or file.is_object:
         packed_in = file.packed_in and _storable(file.packed_in)
-        file = replace(file, path="", address="", packed_in=packed_in, inside=without_keys(file.inside))
+        address, inside = without_keys(file.address), without_keys(file.inside)
+        file = replace(file, path="", address=address, packed_in=packed_in, inside=inside)
     elif (path := without_keys(file.path)) != file.path:
         file = replace(file, path=path)
     only: dict[str, str | int | bool] = {name: hashed(repr(value)) for name, value in file.options.only.items()}

@@ -163,7 +163,7 @@ def _file(root: str, listed: Listed, options: ReadOptions, scratch: Path, *, nam
     url, written = root + listed["path"], int(listed["last_modified"].timestamp())
     stamp = (written, version_of(listed))
     path, label = copy_path(url, scratch), without_keys(url)
-    return LedgerFile(path, label, listed["size"], named, options, (0, 0), stamp, is_object=True, address=url)
+    return LedgerFile(path, label, listed["size"], named, options, (0, 0), stamp, address=url)
 
 
 def copy_path(url: str, scratch: Path) -> str:

@@ -38,7 +38,7 @@ def files_at(name: str, options: ReadOptions, scratch: Path) -> list[LedgerFile]
 def log_at(path: str, options: ReadOptions) -> LedgerFile | None:
     """The file, if it is one and is named like a ledger."""
     with suppress(OSError):
-        if has_ledger_name(path.rpartition(os.sep)[2]) and stat.S_ISREG((status := os.stat(path)).st_mode):
+        if has_ledger_name(os.path.basename(path)) and stat.S_ISREG((status := os.stat(path)).st_mode):
             return ledger_file(path, options, named=False, status=status)
     return None
 
@@ -75,19 +75,20 @@ def _found(path: str, options: ReadOptions) -> Iterator[LedgerFile]:
 
 def _unseen(path: str, options: ReadOptions, reason: str, kind: NoteKind = "skipped") -> LedgerFile:
     """With "cut", an unknown part of the input is missing."""
-    label = _label(path)
+    label = label_of(path)
     note = Note(kind, f"it {reason}" if kind == "cut" else f"{label} {reason}")
     return LedgerFile(os.path.abspath(path), label, 0, False, options, (0, 0), note=note)
 
 
-def _label(path: str) -> str:
+def label_of(path: str | Path) -> str:
+    """A path as it may be shown."""
     return without_keys(os.path.normpath(path).encode(errors="replace").decode())
 
 
 def ledger_file(path: str, options: ReadOptions, *, named: bool, status: os.stat_result | None = None) -> LedgerFile:
     """A file, as it is now."""
     status = status or os.stat(path)
-    label, identity = _label(path), (status.st_dev, status.st_ino)
+    label, identity = label_of(path), (status.st_dev, status.st_ino)
     return LedgerFile(os.path.abspath(path), label, status.st_size, named, options, identity, _stamp(path, status))
 
 

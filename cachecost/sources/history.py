@@ -22,8 +22,8 @@ from uuid import uuid4
 from platformdirs import user_data_path
 
 from cachecost.errors import CachecostError
-from cachecost.labels import without_keys
 from cachecost.records import LedgerFile, ReadOptions, StagedFile
+from cachecost.sources.discover import label_of
 
 FORMAT = "history"
 FORMAT_VERSION = 2
@@ -93,7 +93,7 @@ def pinned_parts(folder: Path, scratch: Path) -> list[Path]:
 def staged_history(folder: Path, scratch: Path, name: str | None = None) -> list[StagedFile]:
     """The history as one staged file, or none if it is empty. It goes by `name`, or else by its folder."""
     parts = [str(part) for part in pinned_parts(folder, scratch)]
-    label = without_keys(os.path.normpath(name or folder).encode(errors="replace").decode())
+    label = label_of(name or folder)
     file = LedgerFile(str(folder.absolute()), label, sum(map(os.path.getsize, parts)), False, ReadOptions(), (0, 0))
     counting = "sent_tokens includes the cache"
     return [StagedFile(file, 0, parts[0], FORMAT, counting, "parquet", None, [], "", parts=parts)] if parts else []
