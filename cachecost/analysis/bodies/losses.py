@@ -171,21 +171,9 @@ class _Meter:
         """A cached history that `grows` is short in a script, and long in real use, so any clock ahead of it counts."""
         found, prompt = parted.difference, pair.prompt
         least = 0 if grows and (not found or parted.parts < prompt.head) else reusable * _CLOCK_HOSTAGE_SHARE
-        # (path, size of what is read ahead of it)
-        clocks = [
-            (
-                prompt.parts[index].path,
-                sum([part.size for part in prompt.parts[:index]])
-                + (0 if prompt.needs_marks or rules.entries_at_ends else offset),
-            )
-            for index, offset in (live_clocks(pair) if self.losses.requests <= _QUICK_REQUESTS else ())
-        ]
-        self.losses.clocks = max(self.losses.clocks, len(clocks))
-        marks = prompt.marks if prompt.needs_marks else [len(prompt.parts)]
-        stored = min(reusable, sum([part.size for part in prompt.parts[: max(marks, default=-1) + 1]])) if clocks else 0
-        if len(harmful := [path for path, ahead in clocks if stored - ahead > least]) > 1:
-            self.losses.several_clocks = harmful
-            self.losses.sure_clocks = max(self.losses.sure_clocks, len([*live_clocks(pair, only_sure=True)]))
+        clocks = _placed_clocks(pair, rules) if self.losses.requests <= _QUICK_REQUESTS else []
+        if clocks:
+            self._count_clocks(pair, clocks, reusable, least)
         if found and found.kind == "clock" and TIME_OF_DAY.search(found.after) and reusable - read > least:
             path = prompt.parts[parted.parts].path
             if link.continues:
@@ -195,6 +183,15 @@ class _Meter:
         elif self.losses.quick and clocks and read - clocks[0][1] > least:
             self.quick_clock = clocks[0][0]
 
+    def _count_clocks(self, pair: Pair, clocks: list[tuple[str, int]], reusable: int, least: float) -> None:
+        losses, prompt = self.losses, pair.prompt
+        losses.clocks = max(losses.clocks, len(clocks))
+        stored_parts = max(prompt.marks, default=-1) + 1 if prompt.needs_marks else len(prompt.parts)
+        stored = min(reusable, sum([part.size for part in prompt.parts[:stored_parts]]))
+        if len(harmful := [path for path, ahead in clocks if stored - ahead > least]) > 1:
+            losses.several_clocks = harmful
+            losses.sure_clocks = max(losses.sure_clocks, len([*live_clocks(pair, only_sure=True)]))
+
     def finished(self) -> Losses:
         losses = self.losses
         for family, lost in self.release_losses.items():
@@ -202,6 +199,15 @@ class _Meter:
         losses.quick = losses.quick and self.pauses[True] <= self.pauses[False]
         losses.clock = losses.clock or (self.quick_clock if losses.quick else None)
         return losses
+
+
+def _placed_clocks(pair: Pair, rules: Rules) -> list[tuple[str, int]]:
+    """(path, size of what is read ahead of it) for each of the request's clocks."""
+    parts, reads_whole_parts = pair.prompt.parts, pair.prompt.needs_marks or rules.entries_at_ends
+    return [
+        (parts[index].path, sum([part.size for part in parts[:index]]) + (0 if reads_whole_parts else offset))
+        for index, offset in live_clocks(pair)
+    ]
 
 
 def _lifetimes(prompt: Prompt, rules: Rules) -> tuple[int, int] | None:
