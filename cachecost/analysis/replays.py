@@ -9,12 +9,13 @@ from cachecost.analysis.pace import Pace
 from cachecost.analysis.prices import priced_model
 from cachecost.catalog.rate_table import PriceKey, rate_rows
 from cachecost.engine.database import Row
-from cachecost.engine.queries import Sql
+from cachecost.engine.queries import Sql, constants
 from cachecost.ledger.ledger import Ledger
 from cachecost.ledger.pricing import load_rates, today
 from cachecost.results.whatif import Compaction, Pings
 
 MOST_PINGS = 60
+PING_SHARE = float(constants()["ping_share"])
 # With this as the least that can be cached, nothing is read or written.
 _BEYOND_ANY_PROMPT = 2**62
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from cachecost.amounts import counted, duration
 from cachecost.analysis.misses import chain_notices, require_cache_counts
 from cachecost.analysis.overview import Overview, overview_of, require_prices
-from cachecost.analysis.replays import Changes, FreshStart, Saving, compaction, saving, without_cache
+from cachecost.analysis.replays import PING_SHARE, Changes, FreshStart, Saving, compaction, saving, without_cache
 from cachecost.ledger.ledger import Ledger
 from cachecost.results.common import Notice
 from cachecost.results.whatif import Compaction, Declined, Pings, Scenario, WhatIf
@@ -131,7 +131,7 @@ class _Replays:
         found = saving(self.ledger, Changes(keep_alive=True))
         self.pings = found.pings
         plans = [
-            f"up to {counted(each.pings, 'ping')}, {duration(each.lifetime_seconds * 0.9)} apart, for"
+            f"up to {counted(each.pings, 'ping')}, {duration(each.lifetime_seconds * PING_SHARE)} apart, for"
             f" {duration(each.lifetime_seconds)} entries"
             for each in self.pings
             if each.pings

@@ -79,7 +79,7 @@ def decoding(ledger_files: list[LedgerFile], folder: Path, *, may_spawn: bool) -
     # Forking is only safe while DuckDB and the cloud client have no threads; spawning re-runs the caller's script.
     can_fork = sys.platform == "linux" and sys.modules.keys().isdisjoint(("duckdb", "obstore"))
     if size < _PARALLEL_BYTES or cores < 2 or not (can_fork or may_spawn):
-        yield iter([decode_batch(files, str(folder / "batch"))] if files else [])
+        yield iter([decode_batch(files, str(folder / "batch"))])
         return
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor

@@ -6,12 +6,10 @@ from typing import Any
 
 from cachecost.amounts import counted, duration, money, percent
 from cachecost.analysis.advice.users import How, Part, User, Weighed, together, total
-from cachecost.analysis.replays import FreshStart, Saving, compaction
+from cachecost.analysis.replays import PING_SHARE, FreshStart, Saving, compaction
 from cachecost.engine.database import Row
-from cachecost.engine.queries import constants
 
 _FRESH_START = FreshStart()
-_PING_SHARE = float(constants()["ping_share"])
 DOCUMENTS = "The long prompts are mostly single documents, which a summary would lose."
 _FIELDS = {False: "main_seconds", True: "sub_agent_seconds"}
 _THREADS = {False: "main threads", True: "sub-agents"}
@@ -142,7 +140,7 @@ def keep_alive(user: User) -> Iterator[Weighed]:
     found = together(paying.values())
     used = {row["lifetime_seconds"] for row in found.rows if row["role"] == "ping"}
     plans = " or ".join(
-        f"every {duration(each.lifetime_seconds * _PING_SHARE)}, up to {counted(each.pings, 'ping')}"
+        f"every {duration(each.lifetime_seconds * PING_SHARE)}, up to {counted(each.pings, 'ping')}"
         + (f", for {duration(each.lifetime_seconds)} entries" if len(used) > 1 else "")
         for each in found.pings
         if each.lifetime_seconds in used
